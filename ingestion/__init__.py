@@ -1,0 +1,1 @@
+"""Turns uploaded bytes into citable chunks. Knows nothing of Django."""
