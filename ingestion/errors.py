@@ -1,0 +1,5 @@
+class ParseError(Exception):
+    """A file cannot be read. The message is for the person who uploaded it: the cause, then what to do.
+
+    A parser words it to follow the file's name ("is damaged. ..."), which `extract` puts in front.
+    """

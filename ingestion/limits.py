@@ -1,0 +1,19 @@
+"""What one file may hold and cost. Each limit is well above what a support team's documents need."""
+
+MB = 1024 * 1024
+
+MAX_FILE_BYTES = 50 * MB
+MAX_PAGES = 2_000
+MAX_CELLS = 1_000_000
+MAX_CHARACTERS = 30_000_000  # of extracted text, in which each table row repeats its column names
+
+# ZIP uploads, and the formats that are a ZIP inside: DOCX, PPTX, XLSX, ODT, ODS and EPUB.
+MAX_ARCHIVE_MEMBERS = 10_000
+MAX_UNPACKED_BYTES = 300 * MB
+
+# Pictures past these are left out of the reading page. The text is still read.
+MAX_PICTURE_BYTES = 5 * MB
+MAX_PICTURES_BYTES = 30 * MB
+
+MAX_PARSE_SECONDS = 300
+MAX_PARSE_MEMORY_BYTES = 2048 * MB

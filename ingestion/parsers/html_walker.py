@@ -1,0 +1,202 @@
+"""Turn an HTML tree into blocks. Markdown, Word, EPUB and mail all come through here."""
+
+import base64
+import contextlib
+import re
+from collections.abc import Callable
+from urllib.parse import urljoin
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from ingestion.draft import Draft
+from ingestion.links import Link, with_addresses
+from ingestion.numbering import spell
+from ingestion.parsers.html_tables import integer, is_layout, read_grid
+
+PictureLoader = Callable[[str], bytes | None]
+
+_NEVER_SHOWN = "script, style, template, noscript, svg, iframe, noembed, noframes, title, datalist, del, rp, annotation"
+_HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = set(
+    "address article aside blockquote caption center dd details div dl dt fieldset figcaption figure footer form "  # noqa: SIM905
+    "header hgroup hr legend main nav p section summary table tbody td tfoot th thead tr".split()
+)
+_MAX_DEPTH = 150
+
+
+def read_fragment(markup: str, draft: Draft, load_picture: PictureLoader | None = None) -> None:
+    """Read HTML that is all content, with no site around it."""
+    if body := LexborHTMLParser(markup).body:
+        remove_unseen(body)
+        Walker(draft, load_picture).read(body)
+
+
+def remove_unseen(root: LexborNode) -> None:
+    """Remove scripts, and deleted or hidden text. A closed tab or accordion is one click away, so it stays."""
+    panels = {name for node in root.css("[aria-controls]") for name in (node.attributes["aria-controls"] or "").split()}
+    unseen = root.css(_NEVER_SHOWN)
+    for node in root.css("[hidden], [style]"):
+        attributes = node.attributes
+        hidden = "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style") or "")
+        opens = node.id in panels or attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
+        if hidden and not opens and node.mem_id != root.mem_id:
+            unseen.append(node)
+    for node in unseen:
+        node.decompose(recursive=False)
+
+
+class Walker:
+    """Gathers inline text, and hands it to the draft as a block at each block element's edge."""
+
+    def __init__(self, draft: Draft, load_picture: PictureLoader | None = None, base: str = "") -> None:
+        self._draft = draft
+        self._load_picture = load_picture
+        self._base = base
+        self._parts: list[str] = []
+        self._length = 0
+        self._links: list[Link] = []
+        self._pictures: list[LexborNode] = []  # shown after the block, so that an icon does not split a sentence
+        self._lists: list[tuple[str, int]] = []  # each open list's style of counter (empty for bullets) and next number
+        self._marker = ""  # of the open item, until its first text is added
+        self._flat = False  # inside a heading or a cell, which is one line whatever it holds
+        self._depth = 0
+
+    def read(self, root: LexborNode) -> None:
+        self._children(root)
+        self._flush()
+
+    def _children(self, node: LexborNode) -> None:
+        if self._depth > _MAX_DEPTH:
+            self._write(node.text(separator=" "))
+            return
+        self._depth += 1
+        for child in node.iter(include_text=True):
+            if child.is_text_node:
+                self._write((child.text_content or "").replace("\n", " "))
+            elif child.is_element_node:
+                self._element(child)
+        self._depth -= 1
+
+    def _element(self, node: LexborNode) -> None:
+        match tag := node.tag or "":
+            case "br":
+                self._write("\n")
+            case "img":
+                self._pictures.append(node)
+            case "a":
+                self._link(node)
+            case "s" | "strike":
+                self._write("~~")
+                self._children(node)
+                self._write("~~")
+            case "sup" if self._parts and self._parts[-1][-1:].isdigit() and node.text()[:1].isdigit():
+                self._write("^")  # or a footnote mark would turn 30 into 301
+                self._children(node)
+            case "ul" | "ol" | "menu":
+                self._list(node)
+            case "li":
+                self._item(node)
+            case _ if tag in _HEADINGS and not self._flat:
+                self._flush()
+                self._marker = ""
+                self._draft.heading(self._flat_text(node, addresses=False), _HEADINGS[tag])
+            case "pre" if not self._flat:
+                self._code(node)
+            case "table" if not self._flat and not is_layout(node):
+                self._table(node)
+            case _ if tag in _BLOCKS or tag in _HEADINGS or tag == "pre":
+                self._flush()
+                self._children(node)
+                self._flush()
+            case _:
+                self._children(node)
+
+    def _link(self, node: LexborNode) -> None:
+        address = node.attributes.get("href") or "#"
+        if address.startswith("#") and node.text(strip=True) in ("¶", "#", "§", "↑", "↩", "🔗"):
+            return
+        start, parts = self._length, self._parts
+        self._children(node)
+        if not address.startswith("#") and self._parts is parts:
+            with contextlib.suppress(ValueError):
+                self._links.append(Link(start, self._length, urljoin(self._base, address)))
+
+    def _list(self, node: LexborNode) -> None:
+        self._flush()
+        style = (node.attributes.get("type") or "1") if node.tag == "ol" else ""
+        self._lists.append((style, integer(node, "start", 1)))
+        self._children(node)
+        self._flush()
+        self._lists.pop()
+
+    def _item(self, node: LexborNode) -> None:
+        self._flush()
+        style, number = self._lists[-1] if self._lists else ("", 1)
+        number = integer(node, "value", number)
+        if self._lists:
+            self._lists[-1] = (style, number + 1)
+        self._marker = node.attributes.get("data-marker") or (f"{spell(number, style)}." if style else "-")
+        if self._flat:
+            self._write(f"{self._marker} ")
+        self._children(node)
+        self._flush()
+        self._marker = ""
+
+    def _code(self, node: LexborNode) -> None:
+        self._flush()
+        for line_end in node.css("br"):
+            line_end.replace_with("\n")
+        for line in node.css("pre > div, code > div"):
+            if not line.text().endswith("\n"):
+                line.insert_after("\n")
+        if self._marker not in ("", "-"):  # a step that is only a command keeps its number
+            self._write(node.text())
+        else:
+            self._draft.code(node.text())
+
+    def _table(self, node: LexborNode) -> None:
+        self._flush()
+        if (caption := next((child for child in node.iter() if child.tag == "caption"), None)) is not None:
+            self._draft.paragraph(self._flat_text(caption))
+        self._draft.table(*read_grid(node, self._flat_text))
+        self._flush()
+
+    def _flat_text(self, node: LexborNode, addresses: bool = True) -> str:
+        marker, self._flat = self._marker, True
+        self._children(node)
+        self._marker, self._flat = marker, False
+        if not addresses:
+            self._links = []
+        return self._take()
+
+    def _write(self, text: str) -> None:
+        self._parts.append(text)
+        self._length += len(text)
+
+    def _take(self) -> str:
+        text = with_addresses("".join(self._parts), self._links)
+        self._parts, self._length, self._links = [], 0, []
+        return text
+
+    def _flush(self) -> None:
+        if self._flat:
+            self._write(" ")
+            return
+        if (text := self._take()).strip():
+            if self._lists or self._marker:
+                self._draft.item(text, self._marker, max(len(self._lists), 1))
+                self._marker = ""
+            else:
+                self._draft.paragraph(text)
+        for picture in self._pictures:
+            attributes = picture.attributes
+            self._draft.picture(self._picture_bytes(attributes.get("src") or ""), attributes.get("alt") or "")
+        self._pictures = []
+
+    def _picture_bytes(self, source: str) -> bytes | None:
+        """Only what is in the file itself: nothing is fetched."""
+        if source.startswith("data:"):
+            with contextlib.suppress(ValueError):
+                return base64.b64decode(source.partition(";base64,")[2])
+        return self._load_picture(source) if self._load_picture else None

@@ -1,0 +1,41 @@
+"""Plain text, with the structure that people type by hand: underlined or capitalised headings, and lists."""
+
+import re
+
+from ingestion.draft import Draft
+from ingestion.text import clean, decode, split_marker, tidy, unwrap
+
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_CAPITALS = re.compile(r"[A-Z][A-Z &/'-]{3,60}")
+
+
+def parse(data: bytes, draft: Draft) -> None:
+    read_text(decode(data), draft)
+
+
+def read_text(text: str, draft: Draft) -> None:
+    for passage in re.split(r"\n\s*\n", clean(text)):
+        lines = [line.expandtabs(4).rstrip() for line in passage.split("\n") if line.strip()]
+        if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1].strip()):
+            draft.heading(lines[0], 1 if "=" in lines[1] else 2)
+            lines = lines[2:]
+        elif len(lines) == 1 and _CAPITALS.fullmatch(lines[0]):
+            draft.heading(lines.pop(), 2)
+        _read_lines(lines, draft)
+
+
+def _read_lines(lines: list[str], draft: Draft) -> None:
+    """Each list marker opens an item, which runs on to the next marker."""
+    entries: list[tuple[str, int, list[str]]] = [("", 0, [])]
+    for line in lines:
+        marker, text = split_marker(line.lstrip())
+        if marker:
+            entries.append((marker, len(line) - len(line.lstrip()), []))
+        entries[-1][2].append(text)
+    margin = min((indent for marker, indent, _ in entries if marker), default=0)
+    for marker, indent, texts in entries:
+        text = unwrap(tidy("\n".join(texts)))
+        if marker:
+            draft.item(text, marker, 2 if indent > margin + 1 else 1)
+        else:
+            draft.paragraph(text)

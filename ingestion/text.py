@@ -1,0 +1,56 @@
+"""Text helpers that the parsers share."""
+
+import re
+from itertools import pairwise
+
+import chardet
+
+from ingestion.errors import ParseError
+
+# Control characters, soft hyphens, zero-width spaces, direction marks and lone surrogates.
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\ufeff\ud800-\udfff\ufffe\uffff]")
+_LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
+_LIST_MARKER = re.compile(r"(?:(?P<bullet>[-*+•◦▪‣●○■–])|\d{1,3}[.)]|[a-z]\))\s+(?=\S)")
+_WRAPPED_LINE_LENGTH = 60
+
+
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
+    if encoding is None:
+        raise ParseError("is not text: it is damaged, or another kind of file. Save it again as UTF-8 text.")
+    return data.decode(encoding, errors="replace").removeprefix("\ufeff")
+
+
+def clean(text: str) -> str:
+    """Make every line break "\\n", and remove what no reader sees."""
+    return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def tidy(text: str) -> str:
+    """Keep the line breaks, and collapse all other white space."""
+    return "\n".join(filter(None, (" ".join(line.split()) for line in clean(text).split("\n"))))
+
+
+def split_marker(line: str) -> tuple[str, str]:
+    """Split "3. Restart" into its list marker and its text. The marker is empty when the line has none."""
+    match = _LIST_MARKER.match(line)
+    if not match:
+        return "", line
+    return "-" if match["bullet"] else match[0].strip(), line[match.end() :]
+
+
+def continues(line: str, following: str) -> bool:
+    """Whether an editor wrapped a sentence between these lines, rather than the author ending one."""
+    if split_marker(following)[0] or line.endswith(":"):
+        return False
+    return following[:1].islower() or (_WRAPPED_LINE_LENGTH <= len(line) <= 120 and line[-1] not in ".!?")
+
+
+def unwrap(text: str) -> str:
+    lines = text.split("\n")
+    breaks = [" " if continues(line, following) else "\n" for line, following in pairwise(lines)]
+    return "".join(line + gap for line, gap in zip(lines, [*breaks, ""], strict=True))
