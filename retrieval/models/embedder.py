@@ -1,0 +1,38 @@
+"""Turns texts into unit vectors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from retrieval.models.network import Network
+from retrieval.types import Vector
+
+
+class Embedder:
+    def __init__(self, name: str, network: Network) -> None:
+        self.name = name
+        self.dimensions = network.card.outputs
+        self._network = network
+
+    def embed_queries(self, texts: Sequence[str]) -> Vector:
+        return self._embed(texts, self._network.card.query_prompt, urgent=True)
+
+    def embed_passages(self, texts: Sequence[str], *, urgent: bool = False) -> Vector:
+        """Unless urgent, this yields to queries and re-ranking, so an import never starves chat."""
+        return self._embed(texts, self._network.card.passage_prompt, urgent=urgent)
+
+    def _embed(self, texts: Sequence[str], prompt: str, *, urgent: bool) -> Vector:
+        """A text longer than the model's window is read in several, whose vectors are averaged by length."""
+        tokenizer = self._network.tokenizer
+        room = self._network.card.window - tokenizer.num_special_tokens_to_add(False)
+        owners, windows = [], []
+        encodings = tokenizer.encode_batch_fast([(prompt + text).strip() for text in texts], add_special_tokens=False)
+        for row, tokens in enumerate(encodings):
+            tokens.truncate(room)
+            pieces = [tokens, *tokens.overflowing]
+            owners += [row] * len(pieces)
+            windows += [tokenizer.post_process(piece) for piece in pieces]
+        lengths = np.array([len(window) for window in windows], np.float32)
+        vectors = np.zeros((len(texts), self.dimensions), np.float32)
+        np.add.at(vectors, np.array(owners, int), self._network.run(windows, urgent=urgent) * lengths[:, None])
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

@@ -1,0 +1,95 @@
+"""The one function that makes keyword terms, for documents and questions alike, on every index."""
+
+import threading
+import unicodedata
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+import Stemmer
+
+MAX_TERM_LENGTH = 64
+NEGATED = "¬"  # marks the word after a negation, so that "no return" has a term that "return" lacks
+
+# Scripts written without spaces, and Korean, whose particles cling to the word.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+"
+_TOKEN = regex.compile(rf"{_WORD}(?:(?:[-.']|_+){_WORD})*|[{_UNSPACED}]+", regex.V1)
+_IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
+_ACCENTS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f]")
+_INVISIBLE = regex.compile(r"\p{Cf}|\\(?=_)")
+_CODE_PREFIX = regex.compile(r"^(?:0x(?=[\da-f]{4,}$)|v(?=\d+\.\d))")
+_JOINER = regex.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
+_PIECE = regex.compile(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}(?!\p{Ll})|\d{3,}")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "_": "-"})
+_PLAIN_PUNCTUATION = str.maketrans("’‐‑", "'--")
+
+NEGATIONS = frozenset(["no", "not", "non", "never", "cannot", "without", "dont", "cant", "wont", "doesnt", "isnt"])
+STOP_WORDS = frozenset(
+    """
+    a about am an and any are as at be been being but by can could did do does for from had has have he her him his
+    how i if in into is it its me my of on or our please she should so some than that the their them then there these
+    they this those to was we were what when where which who why will with would you your
+    """.split()  # noqa: SIM905
+)
+
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def terms(text: str) -> list[str]:
+    """Folded, stemmed words in text order, with each identifier both whole and in parts."""
+    found: list[str] = []
+    negated = False
+    for token in tokens(text):
+        own = _token_terms(token)
+        if not own:
+            continue
+        found += own
+        if negated and own[0] != "not":
+            found.append((NEGATED + own[0])[:MAX_TERM_LENGTH])
+        negated = own == ("not",)
+    return found
+
+
+def tokens(text: str) -> list[str]:
+    """Words and identifiers as the text spells them."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.replace("™", " ")).translate(_PLAIN_PUNCTUATION)
+    return _TOKEN.findall(_INVISIBLE.sub("", text))
+
+
+def whole_term(token: str) -> str:
+    """The term of a token as a whole. ORD-1002, ord_1002 and Ord1002 share one, as do 0x8004010F and 8004010f."""
+    folded = _CODE_PREFIX.sub("", _JOINER.sub("", fold(token.partition("'")[0])))
+    if folded.isalpha():
+        with _stemmer_lock:
+            folded = _stemmer.stemWord(folded)
+    return folded[:MAX_TERM_LENGTH]
+
+
+def fold(text: str) -> str:
+    """Lower case without accents."""
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold())).translate(_PLAIN_LETTERS)
+
+
+@lru_cache(maxsize=50_000)
+def _token_terms(token: str) -> tuple[str, ...]:
+    if _IS_UNSPACED.match(token):
+        return (*token, *map("".join, pairwise(token)))
+    lowered = token.lower()
+    if lowered in NEGATIONS or lowered.endswith("n't"):
+        return ("not",)
+    if lowered.startswith("non-"):
+        return ("not", NEGATED + whole_term(token[4:])[: MAX_TERM_LENGTH - 1], *_token_terms(token[4:]))
+    # An apostrophe starts an English ending (Anna's) or ends a French or Italian article (l'erreur).
+    token = regex.sub(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=\w{3})", "", token).partition("'")[0]
+    segments = token.split(".")
+    parts = [part for segment in segments for part in regex.split(r"[-_]+", segment)]
+    pieces = [piece for part in parts if not _is_hex(part) for piece in _PIECE.findall(part)]
+    spellings = [spelling for spelling in (token, *segments, *parts, *pieces) if spelling.lower() not in STOP_WORDS]
+    return tuple(filter(None, dict.fromkeys(map(whole_term, spellings))))
+
+
+def _is_hex(part: str) -> bool:
+    return bool(regex.fullmatch(r"(?i)0x[\da-f]+|(?=.*\d)[\da-f]{8,}", part))
