@@ -17,7 +17,6 @@ def within_reach(term: str, vocabulary: Collection[str]) -> list[str]:
 
 def nearest(term: str, chunk_counts: Mapping[str, int]) -> list[str]:
     """The best candidates, given how many chunks in scope hold each."""
-    found = [word for word, count in chunk_counts.items() if count]
-    if term in found:
-        return [term]
-    return sorted(found, key=lambda word: (OSA.distance(term, word), -chunk_counts[word], word))[:MAX_SUGGESTIONS]
+    ranked = sorted((OSA.distance(term, word), -count, word) for word, count in chunk_counts.items() if count)
+    # As many edits as the shorter word has letters would turn it into anything.
+    return [word for edits, _, word in ranked if edits < min(len(term), len(word))][:MAX_SUGGESTIONS]

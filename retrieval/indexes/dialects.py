@@ -1,0 +1,122 @@
+"""Where Elasticsearch and OpenSearch differ: the client, the vector field and the kNN query.
+
+The client libraries are imported on first use, since an install with the embedded index never needs them.
+"""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+from urllib.parse import unquote, urlsplit
+
+Json = dict[str, Any]
+
+CONNECTIONS = 32
+CANDIDATES_PER_HIT = 4
+MAX_CANDIDATES = 10_000  # the servers' own limit
+OVERSAMPLE = 2.0  # this many times the hits are scored again with unquantised vectors
+
+
+@dataclass(frozen=True)
+class ServerOptions:
+    url: str = field(repr=False)  # may hold a user name and a password
+    api_key: str = field(default="", repr=False)
+    ca_certs: str = ""  # the path of a PEM file
+    shards: int = 1
+    replicas: int = 0
+
+    def __post_init__(self) -> None:
+        # Otherwise part of a password could be read as the host or the path, and be shown in an error.
+        if not re.fullmatch(r"https?://([^/?#]+@)?([^/?#@:]+|\[.+\])(:\d+)?(/[^?#@]*)?", self.url):
+            raise ValueError(
+                "The search server's URL must look like https://user:password@host:9200. "
+                "Percent-encode any /, ? or # in the password."
+            )
+
+    @property
+    def address(self) -> str:
+        """The URL without its credentials, and with its port, which the clients would not take from the scheme."""
+        url = urlsplit(self.url)
+        port = "" if url.port else ":443" if url.scheme == "https" else ":80"
+        return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{port}{url.path.rstrip('/')}"
+
+    @property
+    def sign_in(self) -> tuple[str, str] | None:
+        url = urlsplit(self.url)
+        return (unquote(url.username), unquote(url.password or "")) if url.username and not self.api_key else None
+
+
+class Dialect(Protocol):
+    settings: Json
+    errors: tuple[type[Exception], ...]
+
+    def client(self, options: ServerOptions, timeout_s: float) -> Any: ...
+
+    def vector_field(self, dimensions: int) -> Json: ...
+
+    def knn(self, vector: list[float], limit: int, scope: Json) -> Json:
+        """The scope goes inside the query. Around it, it would only discard hits that were already chosen."""
+
+
+def _candidates(limit: int) -> int:
+    return min(max(limit, 50) * CANDIDATES_PER_HIT, MAX_CANDIDATES)
+
+
+class Elasticsearch:
+    def __init__(self) -> None:
+        from elasticsearch import ApiError, TransportError
+
+        self.settings: Json = {}
+        self.errors: tuple[type[Exception], ...] = (ApiError, TransportError)
+
+    def client(self, options: ServerOptions, timeout_s: float) -> Any:
+        import elasticsearch
+
+        tls: Json = {"ca_certs": options.ca_certs} if options.ca_certs else {}
+        return elasticsearch.Elasticsearch(
+            options.address,
+            basic_auth=options.sign_in,
+            api_key=options.api_key or None,
+            request_timeout=timeout_s,
+            max_retries=1,
+            connections_per_node=CONNECTIONS,
+            **tls,
+        )
+
+    def vector_field(self, dimensions: int) -> Json:
+        # Each major version has another default, some with one bit per dimension.
+        graph = {"type": "int8_hnsw", "m": 16, "ef_construction": 100}
+        return {"type": "dense_vector", "dims": dimensions, "similarity": "cosine", "index_options": graph}
+
+    def knn(self, vector: list[float], limit: int, scope: Json) -> Json:
+        effort = {"num_candidates": _candidates(limit), "rescore_vector": {"oversample": OVERSAMPLE}}
+        return {"knn": {"field": "vector", "query_vector": vector, "k": limit, "filter": scope, **effort}}
+
+
+class OpenSearch:
+    def __init__(self) -> None:
+        from opensearchpy import OpenSearchException
+
+        self.settings: Json = {"knn": True}
+        self.errors: tuple[type[Exception], ...] = (OpenSearchException,)
+
+    def client(self, options: ServerOptions, timeout_s: float) -> Any:
+        import opensearchpy
+
+        return opensearchpy.OpenSearch(
+            options.address,
+            http_auth=options.sign_in,
+            headers={"authorization": f"ApiKey {options.api_key}"} if options.api_key else None,
+            timeout=timeout_s,
+            max_retries=1,
+            pool_maxsize=CONNECTIONS,
+            ca_certs=options.ca_certs or None,
+        )
+
+    def vector_field(self, dimensions: int) -> Json:
+        graph = {"m": 16, "ef_construction": 100, "encoder": {"name": "sq"}}
+        method = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil", "parameters": graph}
+        return {"type": "knn_vector", "dimension": dimensions, "method": method}
+
+    def knn(self, vector: list[float], limit: int, scope: Json) -> Json:
+        effort = {"method_parameters": {"ef_search": _candidates(limit)}, "rescore": {"oversample_factor": OVERSAMPLE}}
+        return {"knn": {"vector": {"vector": vector, "k": limit, "filter": scope, **effort}}}
