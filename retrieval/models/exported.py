@@ -19,8 +19,10 @@ from tokenizers import Encoding, Tokenizer
 from retrieval.models.network import Kind, ModelCard, ModelError
 from retrieval.models.workers import shared_workers
 
-EXPORT_VERSION = 1  # raise it when export.py would write something else
+EXPORT_VERSION = 2  # raise it when export.py would write something else
 GRAPH_FILE, TOKENIZER_FILE, CARD_FILE, ERROR_FILE = "model.onnx", "tokenizer.json", "card.json", "error.txt"
+
+Feed = dict[str, NDArray[np.int64]]
 
 
 class ExportedNetwork:
@@ -32,7 +34,12 @@ class ExportedNetwork:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it keeps a plan for every input length
-        self._session = onnxruntime.InferenceSession(folder / GRAPH_FILE, options, providers=["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            folder / GRAPH_FILE,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # see fuse_operators
+        )
         self._input_names = [graph_input.name for graph_input in self._session.get_inputs()]
 
     def run(self, inputs: Sequence[Encoding], *, urgent: bool) -> NDArray[np.float32]:
@@ -40,8 +47,13 @@ class ExportedNetwork:
         return np.array(rows, dtype=np.float32).reshape(len(inputs), self.card.outputs)
 
     def _run_one(self, tokens: Encoding) -> NDArray[np.float32]:
-        columns = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
-        return self._session.run(None, {name: np.array([columns[name]], np.int64) for name in self._input_names})[0]
+        columns = feed(tokens)
+        return self._session.run(None, {name: columns[name] for name in self._input_names})[0]
+
+
+def feed(tokens: Encoding) -> Feed:
+    columns = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask, "token_type_ids": tokens.type_ids}
+    return {name: np.array([column], np.int64) for name, column in columns.items()}
 
 
 def load_exported(kind: Kind, name: str, cache_dir: Path) -> ExportedNetwork:
