@@ -136,7 +136,7 @@ class ScopedBlocks:
         for block, mask in self._blocks:
             for term, postings in zip(terms, block.postings(self._db, terms), strict=True):
                 if postings:
-                    counts[term] += np.count_nonzero(mask[np.frombuffer(postings, POSTING)["row"]])
+                    counts[term] += int(mask[np.frombuffer(postings, POSTING)["row"]].sum())
         return counts
 
     def _best(self, scores: NDArray[np.floating], limit: int) -> list[Hit]:

@@ -53,9 +53,10 @@ class Connection:
 
     @contextmanager
     def _explaining(self, dialect: Dialect) -> Iterator[None]:
+        failures: tuple[type[Exception], ...] = (*dialect.errors, ValueError)  # ValueError is for a bad TLS option
         try:
             yield
-        except (*dialect.errors, ValueError) as error:  # the clients raise ValueError for a bad URL or TLS option
+        except failures as error:
             status = getattr(error, "status_code", None)
             if isinstance(status, int):
                 raise self.refusal(status, str(getattr(error, "error", ""))[:80]) from None
