@@ -20,7 +20,7 @@ class Block:
     page: int | None = None  # page or slide, from 1
     start: int = 0
     group: int = 0  # the items of one list, or the rows of one table, share a number above 0
-    marker: str = ""  # of an item: "-", "3.", "b)"; empty when it continues the item before
+    marker: str = ""  # opens an item ("-", "3."; none when it continues the one before) or a numbered heading
     cells: list[str] = field(default_factory=list)  # of a row, one per column
     header: bool = False  # this row holds the column names
     picture: str = ""  # a key of `Extraction.pictures`; empty when the picture is not in the file

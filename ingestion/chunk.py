@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from ingestion.blocks import Block, extracted_text
@@ -69,23 +69,33 @@ def chunk_blocks(blocks: list[Block]) -> list[Chunk]:
 
 
 def _sections(blocks: list[Block]) -> Iterator[tuple[list[str], list[Block]]]:
-    """Runs of blocks on one page under one heading. A heading directly above its subheading joins that one's run."""
+    """Runs of blocks on one page under one heading.
+
+    A heading with no text of its own answers nothing, so it joins the run after it, or at a page's end the one before.
+    """
     path: list[Block] = []
-    run: list[Block] = []
-    for block in blocks:
-        if not block.text:
-            continue
-        if run:
-            last = run[-1]
-            is_subheading = last.kind == "heading" and block.level > last.level
-            if (block.page, block.note) != (last.page, last.note) or (block.kind == "heading" and not is_subheading):
-                yield [heading.text for heading in path], run
-                run = []
-        if block.kind == "heading":
-            path = [*(heading for heading in path if heading.level < block.level), block]
-        run.append(block)
-    if run:
-        yield [heading.text for heading in path], run
+    for _, on_page in groupby((block for block in blocks if block.text), lambda block: (block.page, block.note)):
+        runs: list[tuple[list[str], list[Block]]] = []
+        waiting: list[Block] = []
+        for block in on_page:
+            if block.kind == "heading":
+                path = [*(heading for heading in path if heading.level < block.level), block]
+                waiting.append(block)
+                continue
+            if waiting or not runs:
+                # Authors often give a group's heading the level of its members: "Common questions", "How do I...?"
+                groups = [heading for heading in waiting[:-1] if heading.level == path[-1].level][-2:]
+                runs.append((_names([*path[:-1], *groups, *path[-1:]]), waiting))
+                waiting = []
+            runs[-1][1].append(block)
+        if not runs:
+            runs.append((_names(path), []))
+        runs[-1][1].extend(waiting)
+        yield from runs
+
+
+def _names(path: list[Block]) -> list[str]:
+    return [heading.text.removeprefix(heading.marker).lstrip() for heading in path]
 
 
 def _pieces(section: list[Block]) -> Iterator[_Piece]:

@@ -26,11 +26,12 @@ class Draft:
         self._cells = 0
         self._picture_bytes = 0
 
-    def heading(self, text: str, level: int) -> None:
+    def heading(self, text: str, level: int, marker: str = "") -> None:
         if len(line := one_line(text)) > _LONGEST_HEADING:
             self.paragraph(text)  # body text in a heading's style would be repeated in every chunk beneath it
         elif line:
-            self._add(Block("heading", line, level=min(max(level, 1), 6)))
+            marker = one_line(marker)
+            self._add(Block("heading", f"{marker} {line}".lstrip(), level=min(max(level, 1), 6), marker=marker))
 
     def paragraph(self, text: str) -> None:
         if text := tidy(text):

@@ -16,6 +16,17 @@ _PARSERS = {
     "markdown": (".md", ".markdown", ".mdx"),
     "plain": (".txt", ".text", ".log"),
     "html": (".html", ".htm", ".xhtml"),
+    "pdf": (".pdf",),
+    "docx": (".docx",),
+    "odt": (".odt",),
+    "rtf": (".rtf",),
+    "epub": (".epub",),
+    "eml": (".eml",),
+    "pptx": (".pptx",),
+    "xlsx": (".xlsx", ".xlsm"),
+    "xls": (".xls",),
+    "ods": (".ods",),
+    "delimited": (".csv", ".tsv"),
 }
 _PARSER_OF = {suffix: parser for parser, suffixes in _PARSERS.items() for suffix in suffixes}
 SUPPORTED_SUFFIXES = frozenset(_PARSER_OF)
@@ -72,9 +83,9 @@ def _suffix(filename: str) -> str:
 
 
 def _title(draft: Draft) -> str:
-    """A top-level heading that opens the document, or that is its only one and comes before all other headings."""
+    """A top-level heading that opens the document, or that is its only one and stands near the top."""
     headings = [block for block in draft.blocks if block.kind == "heading"]
-    if headings and headings[0].level == 1:
+    if headings and headings[0].level == 1 and headings[0].start < 500:
         only_one = all(heading.level > 1 for heading in headings[1:])
         if only_one or (headings[0].start == 0 and not draft.title):
             return headings[0].text

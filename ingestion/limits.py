@@ -4,6 +4,7 @@ MB = 1024 * 1024
 
 MAX_FILE_BYTES = 50 * MB
 MAX_PAGES = 2_000
+MAX_OCR_PAGES = 150  # scanned pages past this are named in a notice
 MAX_CELLS = 1_000_000
 MAX_CHARACTERS = 30_000_000  # of extracted text, in which each table row repeats its column names
 

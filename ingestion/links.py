@@ -35,3 +35,7 @@ def with_addresses(text: str, links: list[Link]) -> str:
         parts += [text[done:position], f" ({' ; '.join(named)})"]
         done = position
     return "".join(parts) + text[done:]
+
+
+def link_all(text: str, address: str) -> str:
+    return with_addresses(text, [Link(0, len(text), address)])

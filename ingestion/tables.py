@@ -15,6 +15,10 @@ def filled(row: Row) -> int:
     return len(row) - row.count("")
 
 
+def is_value(cell: str) -> bool:
+    return _VALUE.fullmatch(cell) is not None
+
+
 def without_empty_columns(rows: list[Row]) -> list[Row]:
     """Also pads short rows, so that all have one length."""
     used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
@@ -23,7 +27,7 @@ def without_empty_columns(rows: list[Row]) -> list[Row]:
 
 def looks_like_names(row: Row) -> bool:
     names = [cell for cell in row if cell]
-    values = sum(1 for name in names if _VALUE.fullmatch(name))
+    values = sum(map(is_value, names))
     if values > 1 and values == sum(1 for name in names if _YEAR.fullmatch(name)):
         values = 0
     return (

@@ -23,7 +23,7 @@ def decode(data: bytes) -> str:
 
 def clean(text: str) -> str:
     """Make every line break "\\n", and remove what no reader sees."""
-    return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
+    return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text)).replace("\u2011", "-")  # Word's unbreakable hyphen
 
 
 def one_line(text: str) -> str:

@@ -22,13 +22,25 @@ _BLOCKS = set(
     "address article aside blockquote caption center dd details div dl dt fieldset figcaption figure footer form "  # noqa: SIM905
     "header hgroup hr legend main nav p section summary table tbody td tfoot th thead tr".split()
 )
+_HEADING_LIKE = re.compile(r"\w.{1,80}[^.,;!]")
 _MAX_DEPTH = 150
 
 
-def read_fragment(markup: str, draft: Draft, load_picture: PictureLoader | None = None) -> None:
-    """Read HTML that is all content, with no site around it."""
+def read_fragment(
+    markup: str, draft: Draft, load_picture: PictureLoader | None = None, bold_headings: bool = False
+) -> None:
+    """Read HTML that is all content, with no site around it.
+
+    A converter may give `data-marker` to an item or a heading, and `data-level` to an item that is in no list.
+    With `bold_headings`, a document that has no subheadings takes its short bold lines for them.
+    """
     if body := LexborHTMLParser(markup).body:
         remove_unseen(body)
+        if bold_headings and len(body.css(", ".join(_HEADINGS))) < 2:
+            for bold in body.css("body > p > strong:only-child"):
+                text = bold.text().strip()
+                if bold.parent and bold.parent.text().strip() == text and _HEADING_LIKE.fullmatch(text):
+                    bold.parent.attrs["role"] = "heading"
         Walker(draft, load_picture).read(body)
 
 
@@ -59,6 +71,7 @@ class Walker:
         self._pictures: list[LexborNode] = []  # shown after the block, so that an icon does not split a sentence
         self._lists: list[tuple[str, int]] = []  # each open list's style of counter (empty for bullets) and next number
         self._marker = ""  # of the open item, until its first text is added
+        self._level = 1  # of the open item, when it is in no list
         self._flat = False  # inside a heading or a cell, which is one line whatever it holds
         self._depth = 0
 
@@ -97,10 +110,8 @@ class Walker:
                 self._list(node)
             case "li":
                 self._item(node)
-            case _ if tag in _HEADINGS and not self._flat:
-                self._flush()
-                self._marker = ""
-                self._draft.heading(self._flat_text(node, addresses=False), _HEADINGS[tag])
+            case _ if not self._flat and (tag in _HEADINGS or node.attrs.get("role") == "heading"):
+                self._heading(node, _HEADINGS.get(tag) or integer(node, "aria-level", 2))
             case "pre" if not self._flat:
                 self._code(node)
             case "table" if not self._flat and not is_layout(node):
@@ -111,6 +122,11 @@ class Walker:
                 self._flush()
             case _:
                 self._children(node)
+
+    def _heading(self, node: LexborNode, level: int) -> None:
+        self._flush()
+        marker, self._marker = node.attributes.get("data-marker") or self._marker, ""
+        self._draft.heading(self._flat_text(node, addresses=False), level, marker.strip("-"))
 
     def _link(self, node: LexborNode) -> None:
         address = node.attributes.get("href") or "#"
@@ -137,6 +153,7 @@ class Walker:
         if self._lists:
             self._lists[-1] = (style, number + 1)
         self._marker = node.attributes.get("data-marker") or (f"{spell(number, style)}." if style else "-")
+        self._level = integer(node, "data-level", 1)
         if self._flat:
             self._write(f"{self._marker} ")
         self._children(node)
@@ -185,7 +202,7 @@ class Walker:
             return
         if (text := self._take()).strip():
             if self._lists or self._marker:
-                self._draft.item(text, self._marker, max(len(self._lists), 1))
+                self._draft.item(text, self._marker, len(self._lists) or self._level)
                 self._marker = ""
             else:
                 self._draft.paragraph(text)

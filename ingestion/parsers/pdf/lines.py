@@ -1,0 +1,84 @@
+"""Join liteparse's pieces of text into lines."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+from liteparse.types import DocumentAnnotation, TextItem
+
+from ingestion.links import Link
+from ingestion.parsers.pdf.page import Line
+
+BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|cmb\d|sfbx", re.IGNORECASE)
+_ITALIC = re.compile(r"ital|oblique|-\w*It$|cmti|cmsl", re.IGNORECASE)
+_MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|cmtt|sftt|nimbusmon|(?<!uni)code", re.IGNORECASE)
+_MARKUP = re.compile(r"</?su[pb]>|[\s*\\_`~-]")
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_SYMBOL_BULLET = re.compile("^[\ue000-\uf8ff·Ø➢►✓❖]\\s")
+
+
+def bare(text: str) -> str:
+    """Without what liteparse adds to or takes from an item's text when it makes a block of it."""
+    return _MARKUP.sub("", text)
+
+
+def follows(previous: TextItem, item: TextItem) -> bool:
+    """Whether the item is further along the same line."""
+    overlap = min(previous.y + previous.height, item.y + item.height) - max(previous.y, item.y)
+    return overlap > 0.4 * min(previous.height, item.height) and item.x > previous.x
+
+
+def make_lines(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: set[int]) -> list[Line]:
+    rows: list[list[TextItem]] = []
+    for item in items:
+        if rows and follows(rows[-1][-1], item):
+            rows[-1].append(item)
+        else:
+            rows.append([item])
+    lines = [_line(row, links, heading_ids) for row in rows]
+    for index, line in enumerate(lines):
+        near = lines[max(index - 3, 0) : index + 4]
+        line.margin = max(other.right for other in near if other.left <= line.right)
+    return lines
+
+
+def _line(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: set[int]) -> Line:
+    main = max(items, key=lambda item: len(item.text))
+    size = round((main.font_height or main.height) * 2) / 2
+    text = ""
+    found = []
+    for previous, item in zip([None, *items], items, strict=False):
+        if previous is not None:
+            touching = item.x - previous.x - previous.width < 0.12 * size
+            raised = item.height < 0.8 * previous.height and text[-1:].isdigit()
+            text += "^" if touching and raised else "" if touching else " "
+        piece = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), item.text)
+        found += _links_on(item, piece, len(text), links)
+        text += piece
+    fonts = [item.font_name or "" for item in items if any(map(str.isalpha, item.text))] or [main.font_name or ""]
+    if len(items) > 1 and items[0].text.strip() == "o":  # Word's second bullet
+        text = "•" + text[1:]
+    return Line(
+        text=_SYMBOL_BULLET.sub("• ", text).rstrip(),
+        left=items[0].x,
+        right=items[-1].x + items[-1].width,
+        top=main.y,
+        size=size,
+        bold=all(map(BOLD.search, fonts)),
+        italic=all(map(_ITALIC.search, fonts)),
+        monospaced=all(map(_MONOSPACED.search, fonts)),
+        tagged_heading=main.mcid in heading_ids,
+        links=found,
+    )
+
+
+def _links_on(item: TextItem, text: str, offset: int, links: list[DocumentAnnotation]) -> Iterator[Link]:
+    """A link is a rectangle on the page. Its words are those that would reach into it, at even spacing."""
+    for link in links:
+        if link.rect and link.uri and link.rect.y <= item.y + item.height / 2 <= link.rect.y + link.rect.height:
+            step = item.width / (len(text) or 1)
+            left, right = link.rect.x - item.x, link.rect.x + link.rect.width - item.x
+            words = [word for word in re.finditer(r"\S+", text) if word.end() * step > left + step]
+            words = [word for word in words if word.start() * step < right - step]
+            if words:
+                yield Link(offset + words[0].start(), offset + words[-1].end(), link.uri)

@@ -1,0 +1,179 @@
+"""Find headings, paragraphs, list items and code among a PDF's lines, from their type and their spacing."""
+
+import re
+from dataclasses import dataclass
+
+from ingestion.blocks import Kind
+from ingestion.draft import Draft
+from ingestion.links import Link, with_addresses
+from ingestion.parsers.pdf.hyphens import Joiner
+from ingestion.parsers.pdf.page import Line, Page, Table, body_size
+from ingestion.tables import Row, find_header
+from ingestion.text import split_marker
+
+_LARGER = 1.12  # than the body text
+_PARAGRAPH_GAP = 1.65  # from one line's top to the next, in font sizes
+_NOT_A_HEADING = re.compile(r"(?i)^(figure|fig\.|table) \d|[,;]$|(\. ?){4}|://")
+_LABELLED_VALUE = re.compile(r"^(?!\w+ \w{1,2}:).*: \S")  # "Owner: Billing", but not "Step 2: Restart"
+
+
+@dataclass(slots=True)
+class _Passage:
+    kind: Kind
+    lines: list[Line]
+
+
+def write_pages(pages: list[Page], draft: Draft) -> None:
+    body = body_size(pages)
+    joiner = Joiner(pages)
+    passages = [_passages(page, body) for page in pages]
+    headings = [one for on_page in passages for one in on_page if isinstance(one, _Passage) and one.kind == "heading"]
+    ranks = sorted({_rank(heading) for heading in headings}, reverse=True)
+    names: Row | None = None
+    since_table = 0
+    for page, on_page in zip(pages, passages, strict=True):
+        draft.page = page.number
+        indents: list[float] = []
+        for passage in on_page:
+            if isinstance(passage, Table):
+                names, since_table = _write_table(passage, names, draft), 0
+                continue
+            since_table += 1
+            if since_table > (passage is on_page[-1]):  # only a footer may come between the parts of a table
+                names = None
+            if passage.kind == "heading":
+                draft.heading(_text(passage, joiner), ranks.index(_rank(passage)) + 1)
+                names, indents = None, []
+            elif passage.kind == "code":
+                draft.code(_code(passage.lines))
+            elif passage.kind == "item":
+                left = passage.lines[0].left
+                indents = [*(indent for indent in indents if indent < left - 8), left]
+                marker, text = split_marker(_text(passage, joiner))
+                draft.item(text, marker, len(indents))
+            else:
+                draft.paragraph(_text(passage, joiner))
+                indents = []
+
+
+def _write_table(table: Table, earlier_names: Row | None, draft: Draft) -> Row | None:
+    """A table straight after one with as many columns goes on from it, under the same names."""
+    rows = table.rows
+    if earlier_names and len(rows[0]) == len(earlier_names) and not table.opens_in_bold:
+        draft.table([earlier_names, *rows], header_rows=1)
+        return earlier_names
+    draft.table(rows)
+    header = find_header(rows)
+    return None if header is None else rows[header]
+
+
+def _rank(heading: _Passage) -> tuple[float, bool, bool]:
+    line = heading.lines[0]
+    return round(line.size), line.bold, line.text.isupper() and line.size < 13
+
+
+def _passages(page: Page, body: float) -> list[_Passage | Table]:
+    passages: list[_Passage | Table] = []
+    for index, part in enumerate(page.parts):
+        if isinstance(part, Table):
+            passages.append(part)
+            continue
+        last = passages[-1] if passages and isinstance(passages[-1], _Passage) else None
+        after = page.parts[index + 1] if index + 1 < len(page.parts) else None
+        kind = _opens(part, last, after, body)
+        if kind or last is None:
+            passages.append(_Passage(kind or "paragraph", [part]))
+        else:
+            last.lines.append(part)
+    for passage in passages:
+        if isinstance(passage, _Passage) and passage.kind == "heading" and _is_prose(passage.lines):
+            passage.kind = "paragraph"
+    return passages
+
+
+def _opens(line: Line, last: _Passage | None, after: Line | Table | None, body: float) -> Kind | None:
+    """The kind of passage that the line opens, or None when it goes on with the last."""
+    previous = last.lines[-1] if last else None
+    near = previous is not None and 0 < line.top - previous.top < _PARAGRAPH_GAP * max(line.size, previous.size)
+    marker = split_marker(line.text)[0]
+    if last and previous:
+        if last.kind == "heading":
+            if near and line.style == previous.style and not marker:
+                return None
+        elif last.kind == "code":
+            if line.monospaced and 0 < line.top - previous.top < 3 * line.size:
+                return None
+        elif _runs_on(previous, line, near) and not (marker == "-" or (marker and last.kind == "item")):
+            return None
+    crowded = near and last is not None and last.kind != "heading" and not last.lines[-1].text.endswith(".")
+    if _is_heading(line, crowded, after, body):
+        return "heading"
+    if marker:
+        return "item"
+    if line.monospaced:
+        return "code"
+    if last and previous and near and last.kind in ("paragraph", "item") and line.left > last.lines[0].left - 25:
+        return None if last.kind == "paragraph" or line.left > last.lines[0].left + 2 else "paragraph"
+    return "paragraph"
+
+
+def _runs_on(previous: Line, line: Line, near: bool) -> bool:
+    """Whether a sentence goes on from one line to the next, which may head the next column."""
+    if abs(line.size - previous.size) > 1 or previous.text.endswith((".", ":", "!", "?", "。")):
+        return False
+    if line.text[:1].islower() and not split_marker(line.text)[0]:
+        return near or not line.monospaced
+    return near and _is_full(previous, line) and len(previous.text) > 30
+
+
+def _is_full(line: Line, following: Line) -> bool:
+    """Whether the following line's first word would not have fitted on this one."""
+    word = following.text.partition(" ")[0]
+    return line.right + (len(word) + 2) * line.size * 0.55 > max(line.margin, line.left + 14 * line.size)
+
+
+def _is_heading(line: Line, crowded: bool, after: Line | Table | None, body: float) -> bool:
+    text = line.text
+    if line.tagged_heading:
+        return True
+    if sum(map(str.isalpha, text)) < 2 or _NOT_A_HEADING.search(text) or split_marker(text)[0] == "-":
+        return False
+    if line.size >= body * _LARGER:
+        return True
+    # At the size of body text, a heading is a short line in other type, with space above it and text below.
+    if line.size < body * 0.95 or line.monospaced or crowded or after is None or len(text) > 90:
+        return False
+    if text[0].islower() or text.endswith(".") or _LABELLED_VALUE.search(text):
+        return False
+    if isinstance(after, Table):
+        return line.bold
+    if after.text[:1].islower() and not after.monospaced and after.top - line.top < _PARAGRAPH_GAP * line.size:
+        return False
+    if split_marker(text)[0] and split_marker(after.text)[0] and abs(after.left - line.left) < 3:
+        return False
+    set_off = line.italic or (text.isupper() and text.replace(" ", "").isalpha())
+    return line.bold or (set_off and len(text) < 60 and not after.italic and len(after.text) > 25)
+
+
+def _is_prose(lines: list[Line]) -> bool:
+    if lines[0].tagged_heading:
+        return False
+    length = sum(len(line.text) for line in lines)
+    return len(lines) > 3 or length > 160 or (length > 40 and lines[-1].text.endswith("."))
+
+
+def _text(passage: _Passage, joiner: Joiner) -> str:
+    text = ""
+    links: list[Link] = []
+    for line, following in zip(passage.lines, [*passage.lines[1:], None], strict=True):
+        links += [Link(link.start + len(text), link.end + len(text), link.address) for link in line.links]
+        if following and (_is_full(line, following) or following.text[:1].islower()):
+            text += joiner.prepare(line.text, following.text)
+        else:
+            text += line.text + "\n"
+    return text if passage.kind == "heading" else with_addresses(text, links)
+
+
+def _code(lines: list[Line]) -> str:
+    left = min(line.left for line in lines)
+    return "\n".join(" " * round((line.left - left) / (max(line.size, 1) * 0.6)) + line.text for line in lines)

@@ -1,0 +1,63 @@
+"""Excel 97 workbooks, and the other things that export buttons save as .xls."""
+
+import io
+
+import xlrd
+
+from ingestion.draft import Draft
+from ingestion.errors import ParseError
+from ingestion.links import link_all
+from ingestion.parsers import delimited, html, xlsx
+from ingestion.parsers.cell_formats import BUILT_IN, show
+from ingestion.parsers.package import NEEDS_PASSWORD, OLE_SIGNATURE, is_encrypted_office_file
+from ingestion.parsers.sheets import Sheet, skip_hidden_sheet, write_sheet
+
+
+def parse(data: bytes, draft: Draft) -> None:
+    if data.startswith(b"PK") or is_encrypted_office_file(data):
+        xlsx.parse(data, draft)
+    elif data.startswith((OLE_SIGNATURE, b"\x09")):
+        _read_workbook(data, draft)
+    elif b"<Workbook" in data[:2000]:
+        raise ParseError("is an XML Spreadsheet 2003 file. Open it and save it as .xlsx.")
+    elif b"<table" in data.lower():
+        html.parse(data, draft)
+    else:
+        delimited.parse(data, draft)
+
+
+def _read_workbook(data: bytes, draft: Draft) -> None:
+    try:
+        book = xlrd.open_workbook(file_contents=data, formatting_info=True, ragged_rows=True, logfile=io.StringIO())
+    except xlrd.XLRDError as error:
+        if "encrypted" in str(error):
+            raise ParseError(NEEDS_PASSWORD) from error
+        raise
+    own = {key: one.format_str for key, one in book.format_map.items() if key not in BUILT_IN}
+    formats = [own.get(style.format_key) or BUILT_IN.get(style.format_key, "") for style in book.xf_list]
+    for source in book.sheets():
+        if source.visibility:
+            skip_hidden_sheet(source.name, draft)
+            continue
+        sheet = Sheet(source.name)
+        for row, cells in enumerate(source.get_rows()):
+            for column, cell in enumerate(cells):
+                text = _show(cell, formats, bool(book.datemode))
+                link = source.hyperlink_map.get((row, column))
+                sheet.put(row, column, link_all(text, link.url_or_path) if link and link.type == "url" else text)
+        sheet.merged = [(range(top, end), range(left, right)) for top, end, left, right in source.merged_cells]
+        sheet.hidden_columns = {key for key, one in source.colinfo_map.items() if one.hidden and not one.outline_level}
+        if "_FilterDatabase" not in {name.name for name in book.name_obj_list}:
+            sheet.hidden_rows = {key for key, one in source.rowinfo_map.items() if one.hidden and not one.outline_level}
+        write_sheet(sheet, draft)
+
+
+def _show(cell: xlrd.sheet.Cell, formats: list[str], from_1904: bool) -> str:
+    match cell.ctype:
+        case xlrd.XL_CELL_NUMBER | xlrd.XL_CELL_DATE:
+            return show(cell.value, formats[cell.xf_index], from_1904)
+        case xlrd.XL_CELL_BOOLEAN:
+            return "TRUE" if cell.value else "FALSE"
+        case xlrd.XL_CELL_ERROR:
+            return str(xlrd.error_text_from_code.get(cell.value, "#N/A"))
+    return str(cell.value)
