@@ -11,7 +11,9 @@ from urllib.parse import unquote, urlsplit
 Json = dict[str, Any]
 
 CONNECTIONS = 32
-CANDIDATES_PER_HIT = 4
+# Twice the servers' defaults, which miss up to a tenth of the nearest among 100,000 chunks.
+GRAPH = {"m": 32, "ef_construction": 200}
+CANDIDATES_PER_HIT = 12
 MAX_CANDIDATES = 10_000  # the servers' own limit
 OVERSAMPLE = 2.0  # this many times the hits are scored again with unquantised vectors
 
@@ -84,7 +86,7 @@ class Elasticsearch:
 
     def vector_field(self, dimensions: int) -> Json:
         # Each major version has another default, some with one bit per dimension.
-        graph = {"type": "int8_hnsw", "m": 16, "ef_construction": 100}
+        graph = {"type": "int8_hnsw", **GRAPH}
         return {"type": "dense_vector", "dims": dimensions, "similarity": "cosine", "index_options": graph}
 
     def knn(self, vector: list[float], limit: int, scope: Json) -> Json:
@@ -113,7 +115,7 @@ class OpenSearch:
         )
 
     def vector_field(self, dimensions: int) -> Json:
-        graph = {"m": 16, "ef_construction": 100, "encoder": {"name": "sq"}}
+        graph = {**GRAPH, "encoder": {"name": "sq"}}
         method = {"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil", "parameters": graph}
         return {"type": "knn_vector", "dimension": dimensions, "method": method}
 
