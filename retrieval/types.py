@@ -38,6 +38,8 @@ class Passage:
 
     chunk_id: int
     document_id: int
+    version_id: int
+    path: str
     title: str
     headings: tuple[str, ...]
     text: str
