@@ -1,0 +1,1 @@
+"""The Django project: tenants, documents, chat, and the pages and commands over them."""

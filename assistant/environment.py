@@ -1,0 +1,62 @@
+"""Reads FOOTNOTE_* settings from the environment, or else from a file in the data folder."""
+
+import os
+import secrets
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+from filelock import FileLock
+from platformdirs import user_data_path
+
+DATA_DIR = Path(os.environ.get("FOOTNOTE_DATA_DIR") or user_data_path("footnote")).expanduser().resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+SETTINGS_FILE = DATA_DIR / "settings.env"
+SECRET_KEY_FILE = DATA_DIR / "secret_key"
+
+_values = {**dotenv_values(SETTINGS_FILE, encoding="utf-8-sig", interpolate=False), **os.environ}
+
+
+def text(name: str, default: str = "") -> str:
+    return (_values.get(name) or "").strip() or default
+
+
+def number(name: str, default: int, *, least: int) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < least:
+        raise ImproperlyConfigured(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def url(name: str, *schemes: str) -> SplitResult | None:
+    if not (value := text(name)):
+        return None
+    try:
+        parts = urlsplit(value)
+        valid = parts.scheme in schemes and parts.port != 0 and bool(parts.netloc or parts.scheme == "postgresql")
+    except ValueError:
+        valid = False
+    if not valid:  # the value may hold a password, so it is not repeated
+        starts = " or ".join(f"{scheme}://" for scheme in schemes)
+        raise ImproperlyConfigured(f"{name} must be a URL that starts with {starts}.")
+    return parts
+
+
+def public_origin() -> str:
+    """FOOTNOTE_PUBLIC_URL as a browser writes it in an Origin header."""
+    if not (parts := url("FOOTNOTE_PUBLIC_URL", "http", "https")):
+        return ""
+    if parts.path.strip("/"):
+        raise ImproperlyConfigured("FOOTNOTE_PUBLIC_URL cannot have a path. Give Footnote a host name of its own.")
+    return f"{parts.scheme}://{parts.netloc.lower()}".removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def secret_key() -> str:
+    if key := text("FOOTNOTE_SECRET_KEY"):
+        return key
+    with FileLock(DATA_DIR / "secret_key.lock"):
+        if not SECRET_KEY_FILE.exists() or not SECRET_KEY_FILE.read_text():
+            SECRET_KEY_FILE.touch(mode=0o600)
+            SECRET_KEY_FILE.write_text(secrets.token_urlsafe(48))
+        return SECRET_KEY_FILE.read_text().strip()

@@ -1,0 +1,49 @@
+"""Celery on Redis. Its one task says "there may be work"; the job table says what."""
+
+import logging
+
+from celery import Celery, signals
+from django.conf import settings
+from django.db import connection
+from kombu.exceptions import OperationalError
+
+from assistant.jobs.runner import Runner
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 5
+WAKE_UP_TASK = "footnote.work"
+
+app = Celery("footnote", broker=settings.REDIS_URL)
+app.conf.update(
+    task_default_queue="footnote",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    worker_prefetch_multiplier=1,
+    broker_connection_max_retries=None,
+    broker_transport_options={"socket_connect_timeout": 2},
+    # The sweeper: it picks up lost wake-ups, retries that have come due and the jobs of dead workers.
+    beat_schedule={"sweep": {"task": WAKE_UP_TASK, "schedule": SWEEP_SECONDS, "options": {"expires": SWEEP_SECONDS}}},
+)
+
+
+@app.task(name=WAKE_UP_TASK)
+def work() -> None:
+    try:
+        Runner().run_until_idle()
+    finally:
+        connection.close()
+
+
+def send_wake_up() -> None:
+    """An upload must not fail or hang for want of Redis: its job is a row, and the sweeper will find it."""
+    try:
+        with app.connection_for_write(transport_options={"max_retries": 0, "socket_timeout": 2}) as broker:
+            work.apply_async(connection=broker, expires=60)
+    except OperationalError:
+        logger.warning("Redis is away; the sweeper will start this job")
+
+
+@signals.setup_logging.connect
+def keep_our_logging(**_: object) -> None:
+    """Celery leaves logging alone when anything listens to this signal."""

@@ -1,0 +1,87 @@
+"""Claims a batch of jobs, runs its handler and records the result. Both kinds of worker call this."""
+
+import logging
+from collections import defaultdict
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+from django.utils.module_loading import autodiscover_modules
+
+from assistant.jobs.leases import Lease, LeaseLost, free_dead_holders, free_jobs, new_lease
+from assistant.jobs.models import Job
+from assistant.jobs.queue import Postponed, add_jobs, kinds
+
+logger = logging.getLogger(__name__)
+
+OUTAGE_PAUSE = timedelta(seconds=3)
+LONGEST_PAUSE_SECONDS = 300
+
+
+class Runner:
+    """Serves tenants in turn, a batch each, so that one's import does not hold up another's upload."""
+
+    def __init__(self, only_tenant_id: int | None = None) -> None:
+        autodiscover_modules("tasks")
+        self._only = {} if only_tenant_id is None else {"tenant_id": only_tenant_id}
+        self._last_tenant_id = 0
+
+    def run_until_idle(self) -> None:
+        while self.run_batch():
+            pass
+
+    def run_batch(self) -> bool:
+        """Return whether there was anything to do."""
+        free_dead_holders()
+        if not (job_ids := self._next_batch()):
+            return False
+        with new_lease() as lease:
+            lease.take(job_ids)
+            if lease.jobs:
+                _run(lease)
+        return True
+
+    def _next_batch(self) -> list[int]:
+        due = free_jobs().filter(**self._only).order_by("tenant_id", "priority", "id")
+        first = due.filter(tenant_id__gt=self._last_tenant_id).first() or due.first()
+        if first is None:
+            return []
+        self._last_tenant_id = first.tenant_id
+        if first.attempts:  # alone, so that a job that keeps failing takes no others with it
+            return [first.id]
+        alike = due.filter(tenant_id=first.tenant_id, kind=first.kind, priority=first.priority, attempts=0)
+        return list(alike.values_list("id", flat=True)[: kinds[first.kind].batch_size])
+
+
+def _run(lease: Lease) -> None:
+    first = lease.jobs[0]
+    fields = {"kind": first.kind, "tenant": first.tenant_id, "subjects": [job.subject_id for job in lease.jobs]}
+    try:
+        _finish(lease, list(kinds[first.kind].run(lease)))
+    except LeaseLost:
+        # This run may have written after its successor did, so the subjects are brought up to date once more.
+        add_jobs(first.kind, first.tenant_id, [job.subject_id for job in lease.jobs], Job.Priority(first.priority))
+        _release(lease)
+    except Postponed as reason:
+        logger.warning("jobs wait for a service", extra={"fields": fields}, exc_info=True)
+        _release(lease, attempts=F("attempts") - 1, error=str(reason), run_after=timezone.now() + OUTAGE_PAUSE)
+    except Exception as error:
+        logger.exception("jobs failed", extra={"fields": fields})
+        pause = timedelta(seconds=min(2 ** (first.attempts - 1), LONGEST_PAUSE_SECONDS))
+        _release(lease, error=f"Unexpected {type(error).__name__}; see the log.", run_after=timezone.now() + pause)
+
+
+@transaction.atomic
+def _finish(lease: Lease, finished: list[Job]) -> None:
+    lease.confirm()
+    ids_by_requests = defaultdict(list)
+    for job in finished:
+        ids_by_requests[job.requests].append(job.id)
+    for requests, ids in ids_by_requests.items():
+        lease.rows().filter(id__in=ids, requests=requests).delete()
+    _release(lease, attempts=0, error="")
+
+
+def _release(lease: Lease, **changes: object) -> None:
+    lease.rows().update(holder="", lease_until=None, **changes)

@@ -1,0 +1,145 @@
+"""Django settings. docs/settings.md describes each FOOTNOTE_* variable."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import dj_database_url
+from platformdirs import user_cache_path
+
+from assistant import environment as env
+
+DATA_DIR = env.DATA_DIR
+SECRET_KEY = env.secret_key()
+
+# Models
+MODELS_DIR = user_cache_path("footnote") / "models"
+EMBEDDING_MODEL = env.text("FOOTNOTE_EMBEDDING_MODEL")
+RERANKER_MODEL = env.text("FOOTNOTE_RERANKER_MODEL")
+MULTILINGUAL = env.text("FOOTNOTE_MULTILINGUAL").lower() in {"1", "true", "yes", "on"}
+LLM_BASE_URL = _llm.geturl() if (_llm := env.url("FOOTNOTE_LLM_BASE_URL", "http", "https")) else ""
+LLM_MODEL = env.text("FOOTNOTE_LLM_MODEL")
+LLM_API_KEY = env.text("FOOTNOTE_LLM_API_KEY")
+LLM_CONTEXT_TOKENS = env.number("FOOTNOTE_LLM_CONTEXT_TOKENS", 8192, least=2048)
+
+# Services. Each URL replaces one embedded part.
+REDIS_URL = _redis.geturl() if (_redis := env.url("FOOTNOTE_REDIS_URL", "redis", "rediss")) else ""
+SEARCH_URL = _search.geturl() if (_search := env.url("FOOTNOTE_SEARCH_URL", "http", "https")) else ""
+SEARCH_API_KEY = env.text("FOOTNOTE_SEARCH_API_KEY")
+SEARCH_CA_CERTS = env.text("FOOTNOTE_SEARCH_CA_CERTS")
+SEARCH_SHARDS = env.number("FOOTNOTE_SEARCH_SHARDS", 1, least=1)
+SEARCH_REPLICAS = env.number("FOOTNOTE_SEARCH_REPLICAS", 0, least=0)
+METRICS_TOKEN = env.text("FOOTNOTE_METRICS_TOKEN")
+
+_database: dict[str, Any] = {
+    "ENGINE": "django.db.backends.sqlite3",
+    "NAME": DATA_DIR / "footnote.sqlite3",
+    "OPTIONS": {
+        "transaction_mode": "IMMEDIATE",  # a deferred transaction that later writes fails without waiting
+        "timeout": 30,
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+    },
+}
+if env.url("FOOTNOTE_DATABASE_URL", "postgresql", "postgres"):
+    _database = dict(dj_database_url.parse(env.text("FOOTNOTE_DATABASE_URL"), conn_health_checks=True))
+    _pool = {"min_size": 2, "max_size": 16, "timeout": 10}
+    _database["OPTIONS"] = {"connect_timeout": 5, **_database.get("OPTIONS", {}), "pool": _pool}
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+_files: dict[str, Any] = {
+    "BACKEND": "django.core.files.storage.FileSystemStorage",
+    "OPTIONS": {"location": DATA_DIR / "files"},
+}
+if _bucket := env.url("FOOTNOTE_STORAGE_URL", "http", "https"):
+    _files = {
+        "BACKEND": "storages.backends.s3.S3Storage",
+        "OPTIONS": {
+            "endpoint_url": f"{_bucket.scheme}://{_bucket.netloc.rpartition('@')[2]}",
+            "bucket_name": _bucket.path.strip("/"),
+            "access_key": unquote(_bucket.username or "") or None,
+            "secret_key": unquote(_bucket.password or "") or None,
+        },
+    }
+STORAGES = {"default": _files, "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+
+# The web server
+PUBLIC_URL = env.public_origin()
+DEMO_SIGN_IN = False  # `serve` turns it on while it is bound to loopback with no public URL
+LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS]
+if _public_host := urlsplit(PUBLIC_URL).hostname:
+    ALLOWED_HOSTS.append(f"[{_public_host}]" if ":" in _public_host else _public_host)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+if PUBLIC_URL.startswith("https://"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+SESSION_COOKIE_NAME = "footnote_session"
+CSRF_COOKIE_NAME = "footnote_csrf"
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "assistant",
+    "assistant.jobs",
+    "assistant.tenants",
+    "assistant.documents",
+    "assistant.chat",
+    "assistant.web",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "assistant.web.middleware.PageMiddleware",
+]
+ROOT_URLCONF = "assistant.urls"
+
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+_package = Path(__file__).resolve().parent
+_assets = _package if (_package / "templates").is_dir() else _package.parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_assets / "templates"],
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+STATIC_URL = "/static/"
+STATIC_ROOT = _assets / "static"  # served as it stands, with no collecting step
+
+AUTH_USER_MODEL = "tenants.Member"
+AUTHENTICATION_BACKENDS = ["assistant.tenants.signin.MemberBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+LOGIN_URL = "sign-in"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "assistant.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # Warnings about requests repeat the path, which may hold a one-time link.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}

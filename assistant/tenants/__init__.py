@@ -1,0 +1,1 @@
+"""Companies, their members and groups, and the ways to get in."""

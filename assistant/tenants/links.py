@@ -1,0 +1,104 @@
+"""One-time links: the first admin, invitations and password resets, with no mail server."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+
+from assistant.errors import NotFound, UserError
+from assistant.tenants.access import access_member, built_in_admin, needs_first_admin
+from assistant.tenants.actions import checked_name, ensure_member, ensure_tenant, update_member
+from assistant.tenants.models import Member, OneTimeLink, SignInAttempt, Tenant
+
+LINK_LIFETIME = timedelta(days=7)
+_GONE = "This link has been used or has expired. Ask an admin for a new one."
+
+
+def issue_setup_link() -> str:
+    """Return the path of a link that creates a company and its admin."""
+    return _issue(None, None)
+
+
+@transaction.atomic
+def issue_member_link(member_id: int, *, actor: Member) -> str:
+    """Return the path of a link that sets the member's password. Earlier ones stop working."""
+    member = access_member(actor, member_id)
+    if not member.is_active:
+        raise UserError(f"{member.display_name} is deactivated. Reactivate them first.")
+    if member.kind != Member.Kind.PERSON:
+        raise UserError("A demo persona has no password.")
+    member.links.all().delete()
+    return _issue(member, actor)
+
+
+def access_link(token: str) -> OneTimeLink:
+    link = OneTimeLink.objects.filter(digest=_digest(token), expires__gt=timezone.now()).first()
+    if link is None or (link.member_id is None and not needs_first_admin()):
+        raise NotFound(_GONE)
+    return link
+
+
+@transaction.atomic
+def use_member_link(token: str, *, name: str, password: str) -> Member:
+    if (member := _use_up(token).member) is None:
+        raise NotFound(_GONE)
+    return _welcome(member, name, password)
+
+
+@transaction.atomic
+def use_setup_link(token: str, *, company: str, email: str, name: str, password: str) -> Member:
+    """A company that `footnote ingest` has already made under this name is taken over with its documents."""
+    if _use_up(token).member_id is not None:
+        raise NotFound(_GONE)
+    tenant = ensure_tenant(company)
+    if tenant.kind != Tenant.Kind.COMPANY:
+        raise UserError(f"The demo uses the name {tenant.name}. Choose another.")
+    actor = built_in_admin(tenant)
+    member = ensure_member(email, Member.Role.ADMIN, actor=actor)
+    update_member(member.id, role=Member.Role.ADMIN, active=True, actor=actor)
+    member.refresh_from_db()
+    OneTimeLink.objects.filter(member=None).delete()
+    return _welcome(member, name, password)
+
+
+def set_password(member: Member, password: str) -> None:
+    try:
+        validate_password(password, member)
+    except ValidationError as error:
+        raise UserError(" ".join(error.messages)) from None
+    member.set_password(password)
+    member.save(update_fields=["password"])
+    member.links.all().delete()
+
+
+def _welcome(member: Member, name: str, password: str) -> Member:
+    if name.strip():
+        member.name = checked_name(name, "member")
+        member.save(update_fields=["name"])
+    set_password(member, password)
+    SignInAttempt.objects.filter(email=member.email).delete()
+    return member
+
+
+def _issue(member: Member | None, issuer: Member | None) -> str:
+    token = secrets.token_urlsafe(32)
+    OneTimeLink.objects.filter(expires__lt=timezone.now()).delete()
+    OneTimeLink.objects.create(
+        digest=_digest(token), member=member, issuer=issuer, expires=timezone.now() + LINK_LIFETIME
+    )
+    return f"/join/{token}"
+
+
+def _use_up(token: str) -> OneTimeLink:
+    link = access_link(token)
+    if not OneTimeLink.objects.filter(id=link.id).delete()[0]:  # another request was first
+        raise NotFound(_GONE)
+    return link
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,0 +1,81 @@
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db import models
+from django.utils import timezone
+
+
+class Tenant(models.Model):
+    class Kind(models.TextChoices):
+        COMPANY = "company"
+        DEMO = "demo"
+        SCRATCH = "scratch"  # lives for one `footnote evaluate`
+
+    slug = models.CharField(max_length=80, unique=True)
+    name = models.CharField(max_length=80)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.COMPANY)
+
+
+class Member(AbstractBaseUser):
+    """An account in one tenant.
+
+    One address in two tenants makes two accounts with a password each, so one tenant's admin cannot reset their way
+    into another.
+    """
+
+    class Role(models.TextChoices):
+        ADMIN = "admin"
+        AGENT = "agent"
+
+    class Kind(models.TextChoices):
+        PERSON = "person"
+        BUILT_IN = "built-in"  # acts for the command line and cannot sign in
+        PERSONA = "persona"  # signs in to the demo with one click
+
+    USERNAME_FIELD = "id"
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="members")
+    email = models.EmailField(db_index=True)
+    name = models.CharField(max_length=80, blank=True)
+    role = models.CharField(max_length=10, choices=Role, default=Role.AGENT)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.PERSON)
+    is_active = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == self.Role.ADMIN
+
+    @property
+    def display_name(self) -> str:
+        return self.name or self.email
+
+
+class Group(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="groups")
+    name = models.CharField(max_length=80)
+    members = models.ManyToManyField(Member, related_name="groups")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_group_per_name")]
+
+
+class OneTimeLink(models.Model):
+    """Sets a member's password or, with no member, creates the first company. Only its hash is stored."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="links")
+    issuer = models.ForeignKey(Member, models.CASCADE, null=True, related_name="issued_links")
+    expires = models.DateTimeField()
+
+
+class SignInAttempt(models.Model):
+    email = models.CharField(max_length=254, db_index=True)
+    address = models.CharField(max_length=64, db_index=True)
+    time = models.DateTimeField(default=timezone.now, db_index=True)
+
+
+class Milestone(models.Model):
+    """Something that happens once in the life of an install."""
+
+    name = models.CharField(max_length=40, primary_key=True)

@@ -1,0 +1,29 @@
+"""Blocking work, off the event loop. Searches have threads of their own, so Stop never waits behind one."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import ParamSpec, TypeVar
+
+from django.db import close_old_connections
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_search_threads = ThreadPoolExecutor(6, "search")
+_query_threads = ThreadPoolExecutor(4, "query")
+
+
+async def in_search_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
+    return await asyncio.wrap_future(_search_threads.submit(_tidily, lambda: work(*args, **kw)))
+
+
+async def in_query_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
+    return await asyncio.wrap_future(_query_threads.submit(_tidily, lambda: work(*args, **kw)))
+
+
+def _tidily(work: Callable[[], Result]) -> Result:
+    try:
+        return work()
+    finally:
+        close_old_connections()  # hands a pooled connection back

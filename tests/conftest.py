@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+hypothesis_settings.register_profile("footnote", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("footnote")
+
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # async tests set their scenes with plain ORM calls
+
+
+@pytest.fixture
+def cast(transactional_db):
+    """Two companies and their people, on an index of their own. See tests/cast.py."""
+    from assistant.documents.indexes import opened
+    from assistant.documents.models import SearchIndex
+    from tests.cast import Cast
+
+    yield Cast()
+    for index in SearchIndex.objects.all():
+        opened(index).drop()
+
+
+@pytest.fixture
+def llm(settings):
+    """A scripted LLM server on loopback that the product is set to use. See tests/fake_llm.py."""
+    from tests.fake_llm import FakeLlm
+
+    with FakeLlm() as server:
+        settings.LLM_BASE_URL, settings.LLM_MODEL = server.url, "scripted"
+        yield server
