@@ -1,0 +1,1 @@
+"""Collections, documents, who may read them, and keeping the index in line with them."""

@@ -1,0 +1,84 @@
+"""Changes to documents that exist. Each holds in the database at once; a job brings the index in line."""
+
+from collections.abc import Collection as Many
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from assistant.documents.access import access_collection, managed_documents
+from assistant.documents.models import DocumentGrant, Version
+from assistant.errors import UserError
+from assistant.jobs.models import Job
+from assistant.jobs.queue import add_jobs
+from assistant.tenants.access import checked_principals
+from assistant.tenants.models import Member
+
+SYNC_JOB = "documents.sync"
+
+
+def request_sync(tenant_id: int, document_ids: Iterable[int], priority: Job.Priority = Job.Priority.ACCESS) -> None:
+    add_jobs(SYNC_JOB, tenant_id, document_ids, priority)
+
+
+def sync_jobs(tenant_id: int) -> QuerySet[Job]:
+    return Job.objects.filter(kind=SYNC_JOB, tenant_id=tenant_id)
+
+
+@transaction.atomic
+def share_documents(document_ids: Many[int], principals: Iterable[str] | None, *, actor: Member) -> None:
+    """Give documents grants of their own (an empty list means admins only), or with None let them follow."""
+    managed_documents(actor, document_ids).update(follows_collection=principals is None)
+    DocumentGrant.objects.filter(document_id__in=document_ids).delete()
+    _grant(document_ids, checked_principals(actor, principals or ()))
+    request_sync(actor.tenant_id, document_ids)
+
+
+@transaction.atomic
+def move_documents(document_ids: Many[int], collection_id: int, *, adopt_access: bool, actor: Member) -> None:
+    """Unless `adopt_access` asks for the new collection's readers, each document keeps the readers it has."""
+    target = access_collection(actor, collection_id)
+    moving = managed_documents(actor, document_ids).exclude(collection=target)
+    paths = set(target.documents.filter(deleted=False).values_list("path", flat=True))
+    for path in moving.values_list("path", flat=True):
+        if path in paths:
+            raise UserError(f"{target.name} would hold two files at {path}. Nothing was moved.")
+        paths.add(path)
+    if adopt_access:
+        share_documents(document_ids, None, actor=actor)
+    else:
+        following = moving.filter(follows_collection=True)
+        for source_id in set(following.values_list("collection_id", flat=True)):
+            readers = access_collection(actor, source_id).grants.values_list("principal", flat=True)
+            _grant(following.filter(collection_id=source_id).values_list("id", flat=True), set(readers))
+        following.update(follows_collection=False)
+    moving.update(collection=target)
+    request_sync(actor.tenant_id, document_ids)
+
+
+@transaction.atomic
+def archive_documents(document_ids: Many[int], *, archived: bool, actor: Member) -> None:
+    managed_documents(actor, document_ids).update(archived=archived)
+    request_sync(actor.tenant_id, document_ids)
+
+
+@transaction.atomic
+def delete_documents(document_ids: Many[int], *, actor: Member) -> None:
+    managed_documents(actor, document_ids).update(deleted=True)
+    request_sync(actor.tenant_id, document_ids)
+
+
+@transaction.atomic
+def retry_documents(document_ids: Many[int], *, actor: Member) -> None:
+    latest = managed_documents(actor, document_ids).values("latest_id")
+    failed = Version.objects.filter(id__in=latest, state=Version.State.FAILED)
+    failed.update(state=Version.State.QUEUED, percent=0, error="")
+    request_sync(actor.tenant_id, document_ids, Job.Priority.IMPORT)
+
+
+def _grant(document_ids: Iterable[int], principals: set[str]) -> None:
+    DocumentGrant.objects.bulk_create(
+        DocumentGrant(document_id=document_id, principal=principal)
+        for document_id in set(document_ids)
+        for principal in principals
+    )

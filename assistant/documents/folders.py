@@ -1,0 +1,122 @@
+"""Importing files and folders from this machine's disk."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+
+from assistant.documents.models import Collection, Version
+from assistant.documents.uploads import Change, OnCollision, Upload, add_document, check_file, clean_path, unpacked
+from assistant.errors import UserError
+from assistant.tenants.models import Member
+from ingestion.archive import is_archive
+from ingestion.extract import is_supported
+
+# A folder's pictures, styles and media were never meant as documents. Any other unreadable file is a failure.
+NOT_A_DOCUMENT = re.compile(
+    r"|\.(bmp|gif|ico|jpe?g|png|svg|webp|mov|mp[34]|wav|webm|eot|[ot]tf|woff2?|css|js|json|map|db|ini|inv|lnk|tmp)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class FoundFile:
+    location: Path
+    path: str  # what the document is known by: the given folder's name, then the way down
+    named: bool  # given by name, and so never skipped
+
+
+@dataclass
+class ImportReport:
+    changes: dict[str, Change] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+    failures: list[str] = field(default_factory=list)
+
+
+def find_files(given: list[Path]) -> list[FoundFile]:
+    found = []
+    for root in (Path(os.path.abspath(path)) for path in given):  # noqa: PTH100  a link keeps its own name
+        if not root.is_dir():
+            found.append(FoundFile(root, root.name, named=True))
+            continue
+        for folder, subfolders, names in os.walk(root, onerror=_raise):
+            subfolders[:] = sorted(name for name in subfolders if not _is_hidden(name))
+            files = (Path(folder, name) for name in sorted(names) if not _is_hidden(name))
+            links = (Path(folder, name) for name in subfolders if Path(folder, name).is_symlink())
+            found += [FoundFile(each, each.relative_to(root.parent).as_posix(), False) for each in (*files, *links)]
+    if not found:
+        raise UserError(f"There are no files in {', '.join(map(str, given))}.")
+    return found
+
+
+def read_upload(location: Path, path: str) -> Upload:
+    try:
+        status = location.stat()
+        check_file(path, status.st_size)
+        if not location.is_file():
+            raise UserError(f"{path} is not an ordinary file.")
+        return Upload(path=path, data=location.read_bytes(), changed=datetime.fromtimestamp(status.st_mtime, UTC))
+    except OSError as error:
+        raise UserError(f"{location} cannot be read: {error.strerror}.") from None
+
+
+class FolderImport:
+    def __init__(self, collection: Collection, actor: Member) -> None:
+        self._collection, self._actor = collection, actor
+        self._report = ImportReport()
+        self._origins: dict[str, Path] = {}
+
+    def add(self, file: FoundFile) -> None:
+        if not file.named and (reason := _reason_to_skip(file)):
+            self._report.skipped.append(f"{file.path}: {reason}")
+            return
+        try:
+            uploads = unpacked(read_upload(file.location, file.path))
+        except UserError as error:
+            uploads = iter([error])
+        for upload in uploads:
+            try:
+                if isinstance(upload, UserError):
+                    raise upload
+                self._add(upload, file.location)
+            except UserError as error:
+                self._report.failures.append(str(error))
+
+    def report(self) -> ImportReport:
+        """Call this once, after the jobs have run."""
+        report = self._report
+        documents = self._collection.documents.filter(deleted=False).order_by("path")
+        for path, state, error, notices in documents.values_list(
+            "path", "latest__state", "latest__error", "latest__notices"
+        ):
+            if path in report.changes and state == Version.State.FAILED:
+                del report.changes[path]
+                report.failures.append(f"{path}: {error}")
+            elif report.changes.get(path) in {Change.ADDED, Change.REPLACED}:
+                report.notices += [f"{path}: {notice}" for notice in notices]
+        return report
+
+    def _add(self, upload: Upload, location: Path) -> None:
+        path = clean_path(upload.path)
+        if (first := self._origins.setdefault(path, location)) != location:
+            raise UserError(f"{location} and {first} would both be known as {path}. Import the folder above them.")
+        if path not in self._report.changes:
+            _, change = add_document(self._collection, upload, OnCollision.REPLACE, actor=self._actor)
+            self._report.changes[path] = change
+
+
+def _reason_to_skip(file: FoundFile) -> str:
+    if file.location.is_dir():
+        return "a link to a folder"
+    readable = is_supported(file.path) or is_archive(file.path)
+    return "not a document" if not readable and NOT_A_DOCUMENT.fullmatch(file.location.suffix) else ""
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name == "__MACOSX"  # "~$" marks Office's lock files
+
+
+def _raise(error: OSError) -> None:
+    raise error

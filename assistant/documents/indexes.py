@@ -1,0 +1,57 @@
+"""Which index is live, and making new ones."""
+
+import secrets
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from assistant import backends
+from assistant.documents.models import SearchIndex
+from retrieval.index import Index, IndexUnavailable
+
+
+def opened(record: SearchIndex) -> Index:
+    return backends.index(record.name, record.dimensions, on_server=record.on_server)
+
+
+def all_indexes() -> list[SearchIndex]:
+    """The live index and, during a rebuild, its successor. Every write goes to all. The first call makes one."""
+    if not (records := list(SearchIndex.objects.all())):
+        new_index(SearchIndex.State.LIVE, backends.configured_embedding_model())
+        records = list(SearchIndex.objects.all())
+    return records
+
+
+def live_index() -> SearchIndex:
+    for record in all_indexes():
+        if record.state == SearchIndex.State.LIVE:
+            return record
+    raise IndexUnavailable("The index is being rebuilt. If nothing is rebuilding it, run `footnote reindex`.")
+
+
+def new_index(state: SearchIndex.State, model: str, dimensions: int | None = None) -> SearchIndex:
+    """Make an empty index where the settings say, unless another process has just made one in this state."""
+    record = SearchIndex(
+        state=state,
+        name=f"footnote-{secrets.token_hex(6)}",
+        model=model,
+        dimensions=dimensions or backends.embedder(model).dimensions,
+        on_server=bool(settings.SEARCH_URL),
+    )
+    opened(record).create()
+    try:
+        with transaction.atomic():
+            record.save()
+    except IntegrityError:
+        opened(record).drop()
+        return SearchIndex.objects.get(state=state)
+    return record
+
+
+def pending_change(record: SearchIndex) -> str:
+    """Say how the settings differ from this index, if they do."""
+    if (wanted := backends.configured_embedding_model()) != record.model:
+        return f"The index holds vectors of {record.model}, and searches use that model. The settings name {wanted}."
+    if settings.SEARCH_URL and not record.on_server:
+        return "FOOTNOTE_SEARCH_URL is set, but searches still use the embedded index."
+    return ""

@@ -1,0 +1,142 @@
+from pathlib import PurePosixPath
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from assistant.tenants.models import Tenant
+
+LONGEST_PATH = 500
+
+
+class Collection(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="collections")
+    name = models.CharField(max_length=80)
+    is_default = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "name"], name="one_collection_per_name"),
+            models.UniqueConstraint(fields=["tenant"], condition=Q(is_default=True), name="one_default_collection"),
+        ]
+
+
+class CollectionGrant(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="grants")
+    principal = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["principal", "collection"], name="one_collection_grant")]
+
+
+class Document(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="documents")
+    collection = models.ForeignKey(Collection, models.RESTRICT, related_name="documents")
+    path = models.CharField(max_length=LONGEST_PATH)
+    # Stored rather than inferred from having no grants, so that losing the last grant never widens access.
+    follows_collection = models.BooleanField(default=True)
+    current = models.ForeignKey("Version", models.DO_NOTHING, null=True, related_name="+")  # the one that answers
+    latest = models.ForeignKey("Version", models.DO_NOTHING, null=True, related_name="+")  # the newest upload
+    origin_url = models.TextField(default="")  # where a synced page lives
+    archived = models.BooleanField(default=False)  # out of search, still readable
+    deleted = models.BooleanField(default=False)  # gone for all readers; a job then removes what is stored
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["collection", "path"], condition=Q(deleted=False), name="one_per_path")
+        ]
+
+    @property
+    def filename(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def title(self) -> str:
+        version = self.current or self.latest
+        return (version and version.title) or self.filename
+
+
+class DocumentGrant(models.Model):
+    document = models.ForeignKey(Document, models.CASCADE, related_name="grants")
+    principal = models.CharField(max_length=40)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["principal", "document"], name="one_document_grant")]
+
+
+class Version(models.Model):
+    """One upload of a document."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        INDEXING = "indexing"
+        READY = "ready"
+        FAILED = "failed"
+        SKIPPED = "skipped"  # a newer upload came before this one was ready
+
+    PENDING = (State.QUEUED, State.INDEXING)
+
+    document = models.ForeignKey(Document, models.CASCADE, related_name="versions")
+    file = models.FileField(max_length=200)
+    digest = models.CharField(max_length=64, db_index=True)
+    size = models.BigIntegerField()
+    title = models.TextField()
+    changed = models.DateTimeField(default=timezone.now)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    percent = models.SmallIntegerField(default=0)
+    error = models.TextField(default="")
+    notices = models.JSONField(default=list)  # the parts that could not be read
+
+
+class Content(models.Model):
+    """A version's parsed blocks, for the reading page. Apart from Version because they are large."""
+
+    version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="content")
+    blocks = models.JSONField()
+
+
+class Picture(models.Model):
+    version = models.ForeignKey(Version, models.CASCADE, related_name="pictures")
+    name = models.CharField(max_length=200)
+    data = models.BinaryField()
+
+
+class Chunk(models.Model):
+    """A row is written before its index entry and removed after it, so that no entry is ever lost track of."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="chunks", db_index=False)
+    ordinal = models.IntegerField()
+    text = models.TextField()
+    headings = models.JSONField()
+    page = models.IntegerField(null=True)
+    start = models.IntegerField()
+    end = models.IntegerField()
+    digest = models.CharField(max_length=32, db_index=True)  # of the tenant and what is embedded, to reuse vectors
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "ordinal"], name="one_chunk_per_place")]
+
+
+class ChunkVector(models.Model):
+    """Kept in the database so that sharing, rebuilding and restoring embed nothing."""
+
+    chunk = models.ForeignKey(Chunk, models.CASCADE, related_name="vectors", db_index=False)
+    model = models.CharField(max_length=300)
+    data = models.BinaryField()  # little-endian float32
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["chunk", "model"], name="one_vector_per_model")]
+
+
+class SearchIndex(models.Model):
+    """Names an index and the one model whose vectors it holds. Settings only choose the next one."""
+
+    class State(models.TextChoices):
+        LIVE = "live"
+        BUILDING = "building"
+
+    state = models.CharField(max_length=10, choices=State, unique=True)
+    name = models.CharField(max_length=60)
+    model = models.CharField(max_length=300)
+    dimensions = models.IntegerField()
+    on_server = models.BooleanField()

@@ -1,0 +1,106 @@
+"""From a stored file to chunk rows."""
+
+import hashlib
+import time
+from dataclasses import fields
+
+from django.db import transaction
+
+from assistant.documents.models import Chunk, Content, Document, Picture, Version
+from assistant.documents.stages import version_to_index
+from assistant.jobs.leases import Lease
+from ingestion.blocks import Block
+from ingestion.errors import ParseError
+from ingestion.extract import Extraction
+from ingestion.guard import extract_guarded
+from retrieval.entries import embedding_text
+
+BATCH_SECONDS = 1.0
+BATCH_CHUNKS = 192
+
+
+def parse_some(documents: list[Document], lease: Lease) -> list[Document]:
+    """Return the leading documents, up to a batch's worth, each with its chunks saved or its failure recorded."""
+    deadline = time.monotonic() + BATCH_SECONDS
+    taken: list[Document] = []
+    extractions: list[tuple[Version, Extraction]] = []
+    for document in documents:
+        if taken and (time.monotonic() > deadline or sum(len(e.chunks) for _, e in extractions) >= BATCH_CHUNKS):
+            break
+        taken.append(document)
+        version = version_to_index(document)
+        if version and version.state == Version.State.QUEUED:
+            try:
+                extractions.append((version, _extract(document, version)))
+            except ParseError as error:
+                fail_version(version, str(error))
+    if extractions:
+        _save(extractions, lease)
+    return taken
+
+
+def fail_version(version: Version, reason: str) -> None:
+    if Version.objects.filter(id=version.id, state__in=Version.PENDING).update(
+        state=Version.State.FAILED, error=reason
+    ):
+        version.state = Version.State.FAILED
+    else:
+        version.refresh_from_db()
+
+
+def _extract(document: Document, version: Version) -> Extraction:
+    try:
+        with version.file.open("rb") as file:
+            data = file.read()
+    except FileNotFoundError:
+        raise ParseError(f"The stored copy of {document.filename} is missing. Delete it and upload it again.") from None
+    return extract_guarded(document.filename, data)
+
+
+@transaction.atomic
+def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
+    lease.confirm()
+    tenant_id = lease.jobs[0].tenant_id
+    ids = [version.id for version, _ in extractions]
+    # A retried version may still have its rows, and those may be in the index already.
+    has_chunks = set(Chunk.objects.filter(version_id__in=ids, ordinal=0).values_list("version_id", flat=True))
+    Content.objects.filter(version_id__in=ids).delete()
+    Picture.objects.filter(version_id__in=ids).delete()
+    for version, extraction in extractions:
+        version.title, version.state = extraction.title or version.title, Version.State.INDEXING
+        queued = Version.objects.filter(id=version.id, state=Version.State.QUEUED)
+        queued.update(title=version.title, state=version.state, notices=extraction.notices, percent=5)
+    Content.objects.bulk_create(
+        Content(version=version, blocks=[_stored(block) for block in extraction.blocks])
+        for version, extraction in extractions
+    )
+    Picture.objects.bulk_create(
+        Picture(version=version, name=name, data=data)
+        for version, extraction in extractions
+        for name, data in extraction.pictures.items()
+    )
+    chunks = (
+        Chunk(
+            version=version,
+            ordinal=ordinal,
+            text=chunk.text,
+            headings=list(chunk.headings),
+            page=chunk.page,
+            start=chunk.start,
+            end=chunk.end,
+            digest=_digest(tenant_id, embedding_text(version.title, chunk.headings, chunk.text)),
+        )
+        for version, extraction in extractions
+        if version.id not in has_chunks
+        for ordinal, chunk in enumerate(extraction.chunks)
+    )
+    Chunk.objects.bulk_create(chunks, batch_size=1000)
+
+
+def _stored(block: Block) -> dict[str, object]:
+    """Leaves out the empty fields, which `Block(**stored)` fills in again."""
+    return {"text": ""} | {field.name: value for field in fields(block) if (value := getattr(block, field.name))}
+
+
+def _digest(tenant_id: int, text: str) -> str:
+    return hashlib.blake2b(f"{tenant_id}:{text}".encode(), digest_size=16).hexdigest()
