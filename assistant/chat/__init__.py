@@ -1,0 +1,1 @@
+"""Conversations, and the turn that takes a question to a cited answer."""

@@ -1,0 +1,42 @@
+"""Chats are private, and an answer stays readable only while every document behind it does."""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from assistant.chat.models import Conversation, Source, Turn
+from assistant.documents.access import readable_documents
+from assistant.errors import NotFound
+from assistant.tenants.access import one_of
+from assistant.tenants.models import Member
+
+_NO_SUCH_SOURCE = "This source does not exist, or it is no longer shared with you."
+
+
+def own_conversations(member: Member) -> QuerySet[Conversation]:
+    return Conversation.objects.filter(member=member).order_by("-updated")
+
+
+def access_conversation(member: Member, conversation_id: int) -> Conversation:
+    return one_of(own_conversations(member), conversation_id, "This conversation does not exist.")
+
+
+def access_turn(member: Member, turn_id: int) -> Turn:
+    return one_of(Turn.objects.filter(conversation__member=member), turn_id, "This question does not exist.")
+
+
+def access_source(member: Member, turn_id: int, n: int) -> Source:
+    sources = Source.objects.filter(
+        turn_id=turn_id, n=n, turn__conversation__member=member, version__document__in=readable_documents(member)
+    )
+    if (source := sources.select_related("version__document").first()) is None:
+        raise NotFound(_NO_SUCH_SOURCE)
+    return source
+
+
+def withheld_turn_ids(member: Member, turns: Sequence[Turn]) -> set[int]:
+    behind = {document_id for turn in turns for document_id in turn.document_ids}
+    if not behind:
+        return set()
+    readable = set(readable_documents(member).filter(id__in=behind).values_list("id", flat=True))
+    return {turn.id for turn in turns if not readable.issuperset(turn.document_ids)}

@@ -1,0 +1,132 @@
+"""Runs a turn in a task that no socket owns. Any socket, in any process, can follow it or stop it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass
+
+from assistant.chat import actions
+from assistant.chat.answers import Answer, Findings, find_sources, grow_answer
+from assistant.chat.history import question_in_context
+from assistant.chat.metrics import record_search, record_turn
+from assistant.chat.models import Turn
+from assistant.errors import Throttled, UserError
+from assistant.tenants.models import Member
+from assistant.threads import in_query_thread, in_search_thread
+from retrieval.index import IndexUnavailable
+from retrieval.models import ModelError
+
+logger = logging.getLogger(__name__)
+
+SAVE_SECONDS = 0.4  # also how soon a Stop from another process is seen
+POLL_SECONDS = 0.15
+MOST_SEARCHING = 64
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: str
+    text: str
+
+
+class _Run:
+    def __init__(self, member: Member, turn: Turn) -> None:
+        self.member, self.turn = member, turn
+        self.state: str = Turn.State.SEARCHING
+        self.answer: Answer | None = None
+        self.changed = asyncio.Event()
+        self.work = asyncio.create_task(self._answer())
+        self.supervisor = asyncio.create_task(self._supervise())
+
+    async def _answer(self) -> None:
+        if findings := await in_search_thread(self._search):
+            self.state = Turn.State.ANSWERING
+            self._announce()
+            async with aclosing(grow_answer(findings)) as answers:
+                async for self.answer in answers:
+                    self._announce()
+
+    def _search(self) -> Findings | None:
+        question, earlier_document_ids = question_in_context(self.member, self.turn)
+        findings = find_sources(self.member, question)
+        record_search(findings.result)
+        return findings if actions.save_findings(self.turn, findings, earlier_document_ids) else None
+
+    async def _supervise(self) -> None:
+        try:
+            while not (await asyncio.wait([self.work], timeout=SAVE_SECONDS))[0]:
+                if not await in_query_thread(actions.save_progress, self.turn.id, self.answer):
+                    self.work.cancel()
+            state, error = self._ending()
+            await in_query_thread(actions.save_progress, self.turn.id, self.answer, state=state, error=error)
+            record_turn(self.turn, state, self.answer)
+        except Exception:
+            logger.exception("a turn could not be saved", extra={"fields": {"turn": self.turn.id}})
+        finally:
+            self.work.cancel()
+            del _runs[self.turn.id]
+            self._announce()
+
+    def _ending(self) -> tuple[str, str]:
+        if self.work.cancelled():
+            return Turn.State.STOPPED, ""
+        if (error := self.work.exception()) is None:
+            return Turn.State.DONE, ""
+        if isinstance(error, UserError):
+            return Turn.State.FAILED, str(error)
+        logger.error("a turn failed", exc_info=error, extra={"fields": {"turn": self.turn.id}})
+        if isinstance(error, IndexUnavailable | ModelError):
+            return Turn.State.FAILED, "Search is unavailable. Ask again shortly; `footnote doctor` tells an admin why."
+        return Turn.State.FAILED, "Something went wrong on the server. Ask again; an admin can find it in the log."
+
+    def _announce(self) -> None:
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+
+_runs: dict[int, _Run] = {}
+
+
+async def start_turn(member: Member, message_id: str, conversation_id: int | None, text: str) -> Turn:
+    if sum(run.state == Turn.State.SEARCHING for run in _runs.values()) >= MOST_SEARCHING:
+        raise Throttled("Footnote has more questions than it can take just now. Ask again in a few seconds.")
+
+    async def start() -> Turn:
+        turn, is_new = await in_query_thread(actions.add_turn, member, message_id, conversation_id, text)
+        if is_new:
+            _runs[turn.id] = _Run(member, turn)
+        return turn
+
+    return await asyncio.shield(start())  # a caller that goes away must not leave a saved turn that nothing runs
+
+
+async def stop_turn(turn_id: int) -> None:
+    if run := _runs.get(turn_id):
+        run.work.cancel()
+    else:
+        await in_query_thread(actions.save_progress, turn_id, None, state=Turn.State.STOPPED)
+
+
+async def follow_turn(turn_id: int) -> AsyncGenerator[Progress, None]:
+    """Yield the turn's progress each time it differs, until it ends. A slow follower skips to the newest."""
+    last = None
+    while last is None or last.state in Turn.RUNNING:
+        if run := _runs.get(turn_id):
+            changed, progress = run.changed, Progress(run.state, run.answer.text if run.answer else "")
+        else:
+            changed, progress = asyncio.Event(), await in_query_thread(_stored_progress, turn_id)
+        if progress != last:
+            yield (last := progress)
+        if progress.state in Turn.RUNNING:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(changed.wait(), None if run else POLL_SECONDS)
+
+
+def _stored_progress(turn_id: int) -> Progress:
+    turns = Turn.objects.filter(id=turn_id)
+    if (turn := turns.only("state", "answer", "touched").first()) is None:
+        return Progress(Turn.State.STOPPED, "")
+    if actions.seems_abandoned(turn) and actions.end_abandoned(turns):
+        return Progress(Turn.State.FAILED, turn.answer)
+    return Progress(turn.state, turn.answer)

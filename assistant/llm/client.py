@@ -1,0 +1,96 @@
+"""Streams a reply from the configured server, and turns each way that can fail into a readable cause."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
+from functools import cache
+from ssl import SSLContext
+from typing import Any
+
+import httpx2
+import openai
+from django.conf import settings
+
+from assistant.llm import PromptMessage
+from assistant.llm.errors import LlmError, explain
+from assistant.llm.reasoning import ReasoningFilter
+from assistant.text import storable
+
+FIRST_WORD_SECONDS = 90.0  # a local model on a CPU reads the prompt for a long time
+SILENCE_SECONDS = 60.0
+TOTAL_SECONDS = 300.0
+LONGEST_REPLY = 30_000  # characters; servers disagree on the name of the token limit, so we keep our own
+
+_CUT_SHORT = {
+    None: "The LLM's stream ended before the answer did.",
+    "length": "The LLM reached its length limit.",
+    "content_filter": "The LLM's content filter stopped the answer.",
+}
+
+
+def _new_client() -> openai.AsyncOpenAI:
+    # The library would send these to whichever server is set, and they are meant for OpenAI.
+    for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+        os.environ.pop(name, None)
+    if not settings.LLM_MODEL:
+        raise LlmError("FOOTNOTE_LLM_BASE_URL is set, but FOOTNOTE_LLM_MODEL is not.")
+    return openai.AsyncOpenAI(
+        base_url=settings.LLM_BASE_URL,
+        api_key=settings.LLM_API_KEY or "none",
+        max_retries=0,  # the library would obey a Retry-After of minutes with a customer waiting
+        timeout=httpx2.Timeout(None, connect=5),
+        http_client=httpx2.AsyncClient(follow_redirects=False, verify=_tls()),
+    )
+
+
+async def stream_reply(messages: Sequence[PromptMessage]) -> AsyncGenerator[str, None]:
+    """Yield the reply's visible text. Unless the reply is whole, end by raising LlmError."""
+    reasoning = ReasoningFilter()
+    finish_reason = None
+    length = 0
+    async with aclosing(_choices(messages)) as choices:
+        async for choice in choices:
+            finish_reason = choice.finish_reason or finish_reason
+            content = choice.delta and choice.delta.content
+            if isinstance(content, str) and (text := reasoning.feed(storable(content))):
+                yield text
+                length += len(text)
+            if length > LONGEST_REPLY:
+                raise LlmError(f"The answer was cut at {LONGEST_REPLY:,} characters.")
+    if text := reasoning.flush():
+        yield text
+    if finish_reason != "stop":
+        raise LlmError(_CUT_SHORT.get(finish_reason, "The LLM stopped before the answer was complete."))
+    if not length and not text:
+        raise LlmError("The LLM sent an empty answer.")
+
+
+async def _choices(messages: Sequence[Any]) -> AsyncGenerator[Any, None]:
+    """Keep-alives reset the library's own timeout, so the deadlines are ours."""
+    clock = asyncio.get_running_loop().time
+    end = clock() + TOTAL_SECONDS
+    deadline = clock() + FIRST_WORD_SECONDS
+    try:
+        async with _new_client() as client:
+            async with asyncio.timeout_at(deadline):
+                stream = await client.chat.completions.create(model=settings.LLM_MODEL, messages=messages, stream=True)
+            async with stream:
+                if "text/event-stream" not in stream.response.headers.get("content-type", ""):
+                    raise LlmError("The server did not reply with a stream. Check that the base URL ends in /v1.")
+                while True:
+                    async with asyncio.timeout_at(min(deadline, end)):
+                        chunk = await anext(stream, None)
+                    if chunk is None:
+                        return
+                    for choice in (chunk.choices or [])[:1]:
+                        deadline = max(deadline, clock() + SILENCE_SECONDS)
+                        yield choice
+    except (openai.OpenAIError, httpx2.HTTPError, TimeoutError, ValueError) as error:
+        raise LlmError(explain(error)) from None
+
+
+@cache
+def _tls() -> SSLContext:
+    """Loading the trusted certificates takes longer than a search's first stage, so it is done once."""
+    return httpx2.create_ssl_context()

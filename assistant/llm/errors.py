@@ -1,0 +1,56 @@
+"""What went wrong with the LLM, in our own words. A server's words can repeat the key or the prompt."""
+
+import json
+import re
+
+from django.conf import settings
+
+from assistant.errors import UserError
+
+_CONTEXT_WORDS = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens", re.IGNORECASE)
+
+
+class LlmError(UserError):
+    pass
+
+
+def explain(error: Exception) -> str:
+    import openai  # a process with no LLM never pays for this import
+
+    if isinstance(error, openai.APIStatusError):
+        return _explain_status(error.status_code, str(error.body))
+    if isinstance(error, TimeoutError):
+        return "The LLM took too long to answer. It may be overloaded, or still loading its model."
+    if isinstance(error, json.JSONDecodeError):
+        return "The LLM sent a line that is not valid JSON."
+    if isinstance(error, openai.APIConnectionError):
+        cause = repr(error.__cause__)
+        if "SSL" in cause or "certificate" in cause.lower():
+            return "No secure connection to the LLM server. Check its certificate, and whether it speaks https."
+        if cause.startswith("Connect"):
+            return "The LLM server cannot be reached. Check that it runs, and the host and port in its base URL."
+        return "The connection to the LLM broke."
+    if isinstance(error, openai.APIError):
+        too_long = _CONTEXT_WORDS.search(str(error.body))
+        return _explain_status(400, str(error.body)) if too_long else "The LLM reported an error while answering."
+    return "The LLM could not be asked. Check FOOTNOTE_LLM_BASE_URL and FOOTNOTE_LLM_API_KEY for stray characters."
+
+
+def _explain_status(status: int, body: str) -> str:
+    if _CONTEXT_WORDS.search(body):
+        return "The prompt is too long for the model's context. Lower FOOTNOTE_LLM_CONTEXT_TOKENS."
+    if status in {401, 403}:
+        return f"The LLM server refused the API key (HTTP {status}). Check FOOTNOTE_LLM_API_KEY."
+    if status == 429 and "quota" in body:
+        return "The LLM account has used up its quota (HTTP 429). Check its billing."
+    if status == 429:
+        return "The LLM server's rate limit was reached (HTTP 429). Try again shortly."
+    if status in {400, 404} and re.search(r"model|deployment", body, re.IGNORECASE):
+        return f"The LLM server does not offer the model {settings.LLM_MODEL!r}. Check FOOTNOTE_LLM_MODEL."
+    if status in {404, 405}:
+        return f"There is no chat API at this address (HTTP {status}). FOOTNOTE_LLM_BASE_URL usually ends in /v1."
+    if status < 400:
+        return f"The LLM server redirects (HTTP {status}). Put the final address in FOOTNOTE_LLM_BASE_URL."
+    if status < 500:
+        return f"The LLM server refused the request (HTTP {status}). Its log says why."
+    return f"The LLM server failed (HTTP {status}). Its log says why."
