@@ -1,0 +1,1 @@
+"""Work across all apps: start-up, reindexing, backups, health."""

@@ -1,0 +1,27 @@
+"""Removing a whole tenant: its index entries, files and rows."""
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+
+from assistant.documents.indexes import opened
+from assistant.documents.models import Chunk, SearchIndex, Version
+from assistant.jobs.models import Job
+from assistant.tenants.models import Tenant
+
+ROWS_PER_STEP = 5000
+
+
+def erase_tenant(tenant: Tenant) -> None:
+    """Safe to run again after an interruption, since the tenant's row goes last."""
+    with transaction.atomic():
+        tenant.members.update(is_active=False)
+        tenant.documents.update(deleted=True)
+        Job.objects.filter(tenant_id=tenant.id).delete()  # a job under way loses its lease, and takes back its writes
+    chunks = Chunk.objects.filter(version__document__tenant=tenant)
+    while ids := list(chunks.values_list("id", flat=True)[:ROWS_PER_STEP]):
+        Chunk.objects.filter(id__in=ids).only("id").delete()
+    for index in SearchIndex.objects.all():
+        opened(index).delete_tenant(tenant.id)
+    for name in Version.objects.filter(document__tenant=tenant).values_list("file", flat=True):
+        default_storage.delete(name)
+    tenant.delete()
