@@ -52,27 +52,35 @@ class Draft:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
             self._add(Block("code", f"{fence}\n{text}\n{fence}"))
 
-    def table(self, grid: Iterable[Iterable[str]], header_rows: int | None = None) -> None:
-        """Add a table whose first `header_rows` rows name its columns. With None, they are looked for."""
+    def table(self, grid: Iterable[Iterable[str]], header_rows: int | None = None) -> tables.Row | None:
+        """Add a table whose first `header_rows` rows name its columns. With None, they are looked for.
+
+        Returns the names.
+        """
         rows = [[one_line(cell) if cell else "" for cell in row] for row in grid]
         if header_rows:
             header_rows = sum(map(any, rows[:header_rows]))
         rows = tables.without_empty_columns([row for row in rows if any(row)])
         if not rows:
-            return
-        self.count_cells(sum(map(tables.filled, rows)))
-        if header_rows is None and (found := tables.find_header(rows)) is not None:
-            for row in rows[:found]:
+            return None
+        self._cells += sum(map(tables.filled, rows))
+        check_cells(self._cells)
+        if header_rows is None:
+            above, names, rows = tables.split_header(rows)
+            for row in above:
                 self.paragraph(tables.row_text(row))
-            rows, header_rows = tables.without_empty_columns(rows[found:]), 1
+            if above and names:
+                names, *rows = tables.without_empty_columns([names, *rows])
+        else:
+            names, rows = tables.merge_names(rows[:header_rows]) or None, rows[header_rows:]
 
         group = self._new_group()
-        names = tables.merge_names(rows[:header_rows]) if header_rows else None
         if names:
             self._add(Block("row", tables.row_text(names), group=group, cells=names, header=True))
-        for row in rows[header_rows or 0 :]:
+        for row in rows:
             if row != names:  # a long table may repeat its header on each printed page
                 self._add(Block("row", tables.row_text(row, names), group=group, cells=row))
+        return names
 
     def picture(self, data: bytes | None, description: str = "") -> None:
         description = "" if _USELESS_DESCRIPTION.search(description) else one_line(description)
@@ -84,10 +92,6 @@ class Draft:
         """Say which part of the file was not read, and why."""
         if (message := one_line(message)) not in self.notices:
             self.notices.append(message)
-
-    def count_cells(self, count: int) -> None:
-        self._cells += count
-        check_cells(self._cells)
 
     def _keep_picture(self, data: bytes) -> str:
         suffix = next((suffix for suffix, magic in _PICTURE_TYPES.items() if re.match(magic, data)), None)
@@ -112,9 +116,13 @@ class Draft:
             last = self.blocks[-1]
             gap = 1 if block.group and block.group == last.group else 2
             block.start = last.end + (gap if block.text and last.end else 0)
-        if block.end > limits.MAX_CHARACTERS:
-            raise ParseError(f"is over the limit of {limits.MAX_CHARACTERS:,} characters. Split it into smaller files.")
+        check_characters(block.end)
         self.blocks.append(block)
+
+
+def check_characters(count: int) -> None:
+    if count > limits.MAX_CHARACTERS:
+        raise ParseError(f"is over the limit of {limits.MAX_CHARACTERS:,} characters. Split it into smaller files.")
 
 
 def check_cells(count: int) -> None:

@@ -11,6 +11,7 @@ MAX_CHARACTERS = 30_000_000  # of extracted text, in which each table row repeat
 # ZIP uploads, and the formats that are a ZIP inside: DOCX, PPTX, XLSX, ODT, ODS and EPUB.
 MAX_ARCHIVE_MEMBERS = 10_000
 MAX_UNPACKED_BYTES = 300 * MB
+MAX_XML_BYTES = 40 * MB  # of one part that is held whole, which a sheet is not
 
 # Pictures past these are left out of the reading page. The text is still read.
 MAX_PICTURE_BYTES = 5 * MB

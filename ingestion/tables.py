@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 Row = list[str]
 
 _VALUE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}")  # 12, $4.50, 25%, 2024-01-31, 5 kg
+_SHORT_NAME = re.compile(r"(?!-)(?:[^\s,]+ ){0,5}[^\s,]+")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _LONGEST_NAME = 120
 _ROWS_EXAMINED = 30
@@ -30,6 +32,8 @@ def looks_like_names(row: Row) -> bool:
     values = sum(map(is_value, names))
     if values > 1 and values == sum(1 for name in names if _YEAR.fullmatch(name)):
         values = 0
+    if len(row) == 2 and not all(map(_SHORT_NAME.fullmatch, names)):
+        return False  # two columns are as often pairs of a label and its value, with no header
     return (
         len(names) > 1
         and values * 3 < len(names)
@@ -38,14 +42,30 @@ def looks_like_names(row: Row) -> bool:
     )
 
 
-def find_header(rows: Sequence[Row]) -> int | None:
-    """The index of the row of column names, in a table that does not mark it. Titles and notes may stand above it."""
+def split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
+    """Of a table that does not mark its header: the titles and notes above it, its column names, and its data."""
     sample = rows[:_ROWS_EXAMINED]
     width = max(map(filled, sample))
-    for index, row in enumerate(sample[:-1]):
-        if filled(row) > 1 and filled(row) * 2 > width:
-            return index if looks_like_names(row) else None
-    return None
+    for index, (row, below) in enumerate(pairwise(sample)):
+        if index + 2 < len(rows) and _groups_columns(row, below, rows[index + 2]):
+            groups = list(accumulate(row, lambda left, cell: cell or left))
+            return rows[:index], merge_names([groups, below]), rows[index + 2 :]
+        if filled(row) < 2 or filled(row) * 2 <= width:
+            continue
+        wider = next((other for other in sample[index:-1] if filled(other) > 2), None)
+        if filled(row) == 2 and row[0] and wider and looks_like_names(wider) and not any(map(is_value, wider)):
+            continue  # a label and its value, such as "Exported by | Billing"
+        return (rows[:index], row, rows[index + 1 :]) if looks_like_names(row) else ([], None, rows)
+    return [], None, rows
+
+
+def _groups_columns(upper: Row, lower: Row, data: Row) -> bool:
+    """Whether a header has two rows, as with "Monthly" and "Yearly" each above "Price" and "Seats"."""
+    if not looks_like_names(upper) or not looks_like_names(lower) or any(map(is_value, lower)):
+        return False
+    under_gaps = [cell for group, name, cell in zip(upper, lower, data, strict=True) if name and not group]
+    repeats = len(set(lower) - {""}) < filled(lower) or lower[0] in ("", upper[0])
+    return repeats and any(map(is_value, under_gaps))
 
 
 def merge_names(header_rows: Sequence[Row]) -> Row:

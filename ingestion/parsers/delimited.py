@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from ingestion import limits
@@ -25,30 +25,35 @@ def parse(data: bytes, draft: Draft) -> None:
     if declared := _DECLARED.match(text):
         text, separator = text[declared.end() :], declared[1]
     else:
-        separator = max(_SEPARATORS, key=lambda separator: _regularity(text[:100_000], separator))
-    grid = []
-    cells = 0
-    for row in _rows(text, separator):
-        grid.append([match[1] if (match := _AS_FORMULA.fullmatch(cell)) else cell.strip() for cell in row])
-        check_cells(cells := cells + filled(row))
-    if not _regularity(text[:100_000], separator):
-        grid = [[separator.join(filter(None, row))] for row in _rows(text, separator, spaces=False)]  # one column
+        scores = {separator: _regularity(text[:100_000], separator) for separator in _SEPARATORS}
+        separator = max(scores, key=scores.__getitem__) if any(scores.values()) else "\0"  # a single column
+    try:
+        grid = _grid(csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        grid = _grid(_despite_stray_quotes(text, separator))
     write_grid(grid, draft)
 
 
-def _rows(text: str, separator: str, spaces: bool = True) -> Iterator[Row]:
-    """A quote that is never closed would swallow the rest of the file, so then quotes count as text."""
-    options = {"delimiter": separator, "skipinitialspace": spaces}
-    try:
-        for _ in csv.reader(io.StringIO(text), strict=True, **options):  # type: ignore[arg-type]
-            pass
-    except csv.Error:
-        lines = text.split("\n")
-        return (
-            next(csv.reader([line], **options), []) if line.count('"') % 2 == 0 else line.split(separator)
-            for line in lines
-        )  # type: ignore[arg-type]
-    return csv.reader(io.StringIO(text), **options)  # type: ignore[arg-type]
+def _grid(rows: Iterable[Row]) -> list[Row]:
+    grid: list[Row] = []
+    cells = 0
+    for row in rows:
+        row = [match[1] if (match := _AS_FORMULA.fullmatch(cell)) else cell.strip() for cell in row]
+        check_cells(cells := cells + filled(row))
+        if any(row) or (grid and any(grid[-1])):
+            grid.append(row)
+    return grid
+
+
+def _despite_stray_quotes(text: str, separator: str) -> Iterator[Row]:
+    """A quote that is never closed would swallow the rows after it. Here only a well-formed cell counts as quoted."""
+    mark = re.escape(separator)
+    row: Row = []
+    for cell in re.finditer(rf' *(?:"((?:[^"]|"")*+)" *(?=[{mark}\n])|([^{mark}\n]*))([{mark}\n])', text + "\n"):
+        row.append(cell[2] if cell[1] is None else cell[1].replace('""', '"'))
+        if cell[3] == "\n":
+            yield row
+            row = []
 
 
 def _regularity(sample: str, separator: str) -> float:

@@ -152,7 +152,7 @@ class Walker:
         number = integer(node, "value", number)
         if self._lists:
             self._lists[-1] = (style, number + 1)
-        self._marker = node.attributes.get("data-marker") or (f"{spell(number, style)}." if style else "-")
+        self._marker = node.attributes.get("data-marker", f"{spell(number, style)}." if style else "-") or ""
         self._level = integer(node, "data-level", 1)
         if self._flat:
             self._write(f"{self._marker} ")

@@ -8,7 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.token import Token
 
-from ingestion.draft import Draft
+from ingestion.draft import Draft, check_characters
 from ingestion.parsers.html_walker import read_fragment
 from ingestion.text import clean, continues, decode
 
@@ -26,7 +26,8 @@ _PAIRED = set(
 
 
 def parse(data: bytes, draft: Draft) -> None:
-    source = clean(decode(data))
+    source = clean(decode(data)).replace("\xa0", " ")  # pasted text may have one after "#" or "-"
+    check_characters(len(source))
     if (matter := _FRONT_MATTER.match(source)) and _FIELD.search(matter[2]):
         source = source[matter.end() :]
         if title := _TITLE_FIELD.search(matter[2]):

@@ -99,7 +99,7 @@ class _Converter:
             counters[depth] = int(attribute(item, "start-value", str(following)))
             for deeper in [one for one in counters if one > depth]:
                 del counters[deeper]
-            marker = "-"
+            marker = "-" if attribute(level, "bullet-char", "-").strip() else ""
             if attribute(level, "num-format"):
                 shown = range(max(depth - int(attribute(level, "display-levels", "1")), 0) + 1, depth + 1)
                 number = ".".join(

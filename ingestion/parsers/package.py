@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from lxml import etree
 
+from ingestion import limits
 from ingestion.archive import open_zip
 from ingestion.errors import ParseError
 
@@ -51,6 +52,10 @@ class Package:
         """A part's root, or an empty element for a part that is not there."""
         if name not in self.names:
             return etree.Element("missing")
+        if self.zip.getinfo(name).file_size > limits.MAX_XML_BYTES:
+            raise ParseError(
+                f"is over the limit of {limits.MAX_XML_BYTES // limits.MB} MB of unpacked text. Split it up."
+            )
         root = etree.fromstring(self.zip.read(name), _PARSER)
         if (doctype := root.getroottree().docinfo.internalDTD) is not None and doctype.entities():
             raise ParseError("is damaged: its XML defines entities, which no office program writes. Save it again.")

@@ -2,7 +2,7 @@
 
 import re
 
-from ingestion.draft import Draft
+from ingestion.draft import Draft, check_characters
 from ingestion.text import clean, decode, split_marker, tidy, unwrap
 
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
@@ -14,6 +14,7 @@ def parse(data: bytes, draft: Draft) -> None:
 
 
 def read_text(text: str, draft: Draft) -> None:
+    check_characters(len(text))
     for passage in re.split(r"\n\s*\n", clean(text)):
         lines = [line.expandtabs(4).rstrip() for line in passage.split("\n") if line.strip()]
         if len(lines) > 1 and _UNDERLINE.fullmatch(lines[1].strip()):

@@ -63,7 +63,7 @@ def _read_shapes(shapes: Iterable[Any], package: Package, draft: Draft) -> None:
             embedded = attribute(shape.element.find(".//{*}blip"), "embed")
             draft.picture(shape.part.related_part(embedded).blob if embedded else None, attribute(properties, "descr"))
         elif getattr(shape, "has_table", False):
-            draft.table(_grid(shape.table), 1 if shape.table.first_row else None)
+            _read_table(shape.table, draft)
         elif getattr(shape, "has_chart", False):
             _read_chart(etree.fromstring(shape.chart.part.blob), draft)
         elif (diagram := shape.element.find(".//{*}relIds")) is not None:
@@ -104,7 +104,7 @@ def _text(paragraph: Any) -> str:
     return with_addresses(text, links)
 
 
-def _grid(table: Any) -> list[list[str]]:
+def _read_table(table: Any, draft: Draft) -> None:
     grid: list[list[str]] = []
     for row in table.rows:
         grid.append([])
@@ -113,7 +113,8 @@ def _grid(table: Any) -> list[list[str]]:
                 grid[-1].append(grid[-2][column] if cell._tc.vMerge and len(grid) > 1 else "")
             else:
                 grid[-1].append(" ".join(map(_text, cell.text_frame.paragraphs)))
-    return grid
+    has_merged_names = any(cell.is_spanned for cell in table.rows[0].cells)
+    draft.table(grid, 1 if table.first_row and not has_merged_names else None)
 
 
 def _read_chart(chart: Any, draft: Draft) -> None:

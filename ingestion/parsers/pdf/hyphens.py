@@ -6,8 +6,13 @@ from ingestion.parsers.pdf.page import Page
 
 _WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)?")
 _BROKEN = re.compile(r"([^\W\d_]{1,40})-\n([^\W\d_]+)")
-_OPEN_ADDRESS = re.compile(r"://\S*[/_=&?%-]$")
+_BROKEN_NAME = re.compile(r"\w-\n|\S[\\_]\n|\S[/=&?]\n\S*[/._=-]\w")  # a code, a path or an address
 _UNSPACED_SCRIPT = re.compile("[\u3000-\u9fff\uff00-\uffef]{2}")
+
+
+def gap_between(line: str, following: str) -> str:
+    glued = _BROKEN_NAME.match(f"{line[-2:]}\n{following}") or _UNSPACED_SCRIPT.match(line[-1:] + following[:1])
+    return "" if glued else " "
 
 
 class Joiner:
@@ -24,8 +29,7 @@ class Joiner:
         """The line, ending so that the following one can be put straight after it."""
         if broken := _BROKEN.search(f"{line[-41:]}\n{following}"):
             return line[:-1] if self._is_one_word(broken[1], broken[2]) else line
-        glued = re.search(r"\w-$", line[-2:]) or _UNSPACED_SCRIPT.match(line[-1:] + following[:1])
-        return line if glued or (_OPEN_ADDRESS.search(line) and line[-1] != "/") else line + " "
+        return line + gap_between(line, following)
 
     def _is_one_word(self, head: str, tail: str) -> bool:
         if not tail.islower() or f"{head}-{tail}".lower() in self._words:

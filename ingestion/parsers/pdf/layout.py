@@ -4,36 +4,43 @@ Its blocks give the reading order. Their text is not used, because it holds Mark
 together, and drops real hyphens. Lines are built again from the pieces of text that each block was made of.
 """
 
-import re
+import math
 
-from liteparse.types import LayoutBlock, ParsedPage, TextItem
+from liteparse.types import LayoutBlock, ParsedPage, StructureTree, TextItem, VectorGraphics
 
-from ingestion.parsers.pdf.grids import content_ids, descend, guessed_table, tagged_tables
-from ingestion.parsers.pdf.lines import bare, follows, make_lines
+from ingestion.parsers.pdf.lines import MONOSPACED, bare, follows, in_bands, make_lines
 from ingestion.parsers.pdf.page import Line, Page, Table
+from ingestion.parsers.pdf.rules import ruled_grids
+from ingestion.parsers.pdf.tables import grid_table, guessed_table
+from ingestion.parsers.pdf.tags import heading_ids, tagged_grids
 
 
 def lay_out(page: ParsedPage) -> Page:
-    items, blocks = page.text_items, page.blocks or []
+    items, blocks, tree = page.text_items, page.blocks or [], page.structure_tree or StructureTree()
     links = [note for note in page.annotations or [] if note.uri and note.rect]
-    elements = list(descend(page.structure_tree.roots)) if page.structure_tree else []
-    heading_ids = content_ids([element for element in elements if re.fullmatch(r"H\d?|Title", element.type)])
-    table_of = tagged_tables(elements, items, links)
+    headings = heading_ids(tree)
+    table_of: dict[int, Table] = {}
+    for grid in [*ruled_grids(page.vector_graphics or VectorGraphics([], []), items), *tagged_grids(tree, items)]:
+        members = [index for row in grid for cell in row for index in cell]
+        if table_of.keys().isdisjoint(members):
+            table_of |= dict.fromkeys(members, grid_table(grid, items, links))
 
     parts: list[Line | Table] = []
     placed: set[int] = set()
     for block, indices in zip(blocks, _members(blocks, items), strict=True):
-        tables = {id(table): table for index in indices if (table := table_of.get(index))}
-        if block.kind == "table" and not tables:
-            parts.append(guessed_table(block, [items[index] for index in indices], links))
-            continue
+        tables = [(items[index].y, table_of[index]) for index in indices if index in table_of]
         free = [items[index] for index in indices if index not in table_of and items[index].text.strip()]
-        lines = make_lines(_in_reading_order(free, block.text or ""), links, heading_ids)
-        table_top = min((items[index].y for index in indices if index in table_of), default=float("inf"))
-        parts += [line for line in lines if line.top < table_top]
-        parts += [table for key, table in tables.items() if key not in placed]
-        parts += [line for line in lines if line.top >= table_top]
-        placed.update(tables)
+        is_code = all(MONOSPACED.search(item.font_name or "") for item in free)
+        if block.kind == "table" and not tables and not is_code:
+            parts += guessed_table(block, free, links)
+            continue
+        lines = make_lines(_in_reading_order(free, block.text or ""), links, headings)
+        for top, table in [*tables, (math.inf, None)]:
+            while lines and lines[0].top < top:
+                parts.append(lines.pop(0))
+            if table and id(table) not in placed:
+                placed.add(id(table))
+                parts.append(table)
     return Page(page.page_num, page.height, parts)
 
 
@@ -63,25 +70,27 @@ def _members(blocks: list[LayoutBlock], items: list[TextItem]) -> list[list[int]
 
 
 def _in_reading_order(items: list[TextItem], text: str) -> list[TextItem]:
-    """Items come sorted from the top of the page, but one block may run over two columns. Follow its text."""
-    target = bare(text)
-    keys = [bare(item.text) for item in items]
-    if not target or "".join(keys).endswith(target):
-        return items
-    waiting = [index for index, key in enumerate(keys) if key]
-    places: dict[int, float] = {}
-    position = 0
-    while waiting and position < len(target):
-        matches = [index for index in waiting if target.startswith(keys[index], position)]
-        if not matches:
-            position += 1
-            continue
-        best = max(matches, key=lambda index: len(keys[index]))
-        waiting.remove(best)
-        places[best] = position
-        position += len(keys[best])
-    for index, item in enumerate(items):
-        if index not in places:  # a marker or a dash stays beside its neighbour
-            opens_line = index + 1 in places and not (index and follows(items[index - 1], item))
-            places[index] = places[index + 1] - 0.5 if opens_line else places.get(index - 1, -1)
-    return [items[index] for index in sorted(places, key=lambda index: (places[index], index))]
+    """From the top, unless the block runs over two columns. Then only its text tells the order."""
+    runs: list[list[TextItem]] = []
+    for band in in_bands(items):
+        runs.append([band[0]])
+        for item in band[1:]:
+            last = runs[-1][-1]
+            after_marker = len(runs[-1]) == 1 and len(last.text) < 5
+            if item.x - last.x - last.width < last.height * (3 if after_marker else 0.8):
+                runs[-1].append(item)
+            else:
+                runs.append([item])
+    keys = [bare("".join(item.text for item in run)) for run in runs]
+    long = [run for run, key in zip(runs, keys, strict=True) if len(key) > 20]
+    first_edge = min((run[-1].x + run[-1].width for run in long), default=math.inf)
+    if any(run[0].x > first_edge for run in long):
+        target, taken, places = bare(text), set(), [-1]
+        for key in keys:
+            place = target.find(key)
+            while place in taken:
+                place = target.find(key, place + 1)
+            taken.update([place] if place >= 0 else [])
+            places.append(place if place >= 0 else max(target.find(key[:20]), target.find(key[-20:]), places[-1]))
+        runs = [runs[index] for index in sorted(range(len(runs)), key=lambda index: places[index + 1])]
+    return [item for run in runs for item in run]

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import pairwise
 
 from liteparse.types import DocumentAnnotation, TextItem
 
@@ -11,7 +12,7 @@ from ingestion.parsers.pdf.page import Line
 
 BOLD = re.compile(r"bold|black|heavy|demi|-medi|cmbx|cmb\d|sfbx", re.IGNORECASE)
 _ITALIC = re.compile(r"ital|oblique|-\w*It$|cmti|cmsl", re.IGNORECASE)
-_MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|cmtt|sftt|nimbusmon|(?<!uni)code", re.IGNORECASE)
+MONOSPACED = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|cmtt|sftt|nimbusmon|(?<!uni)code", re.IGNORECASE)
 _MARKUP = re.compile(r"</?su[pb]>|[\s*\\_`~-]")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _SYMBOL_BULLET = re.compile("^[\ue000-\uf8ff·Ø➢►✓❖]\\s")
@@ -26,6 +27,19 @@ def follows(previous: TextItem, item: TextItem) -> bool:
     """Whether the item is further along the same line."""
     overlap = min(previous.y + previous.height, item.y + item.height) - max(previous.y, item.y)
     return overlap > 0.4 * min(previous.height, item.height) and item.x > previous.x
+
+
+def in_bands(items: list[TextItem]) -> list[list[TextItem]]:
+    """The items at each height, from the top and from the left."""
+    bands: list[list[TextItem]] = []
+    bottom = 0.0
+    for item in sorted(items, key=lambda item: item.y + item.height / 2):
+        if bands and bottom - item.y > 0.45 * item.height:
+            bands[-1].append(item)
+        else:
+            bands.append([item])
+            bottom = item.y + item.height
+    return [sorted(band, key=lambda item: item.x) for band in bands]
 
 
 def make_lines(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: set[int]) -> list[Line]:
@@ -49,7 +63,7 @@ def _line(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: s
     found = []
     for previous, item in zip([None, *items], items, strict=False):
         if previous is not None:
-            touching = item.x - previous.x - previous.width < 0.12 * size
+            touching = item.confidence is None and item.x - previous.x - previous.width < 0.12 * size
             raised = item.height < 0.8 * previous.height and text[-1:].isdigit()
             text += "^" if touching and raised else "" if touching else " "
         piece = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), item.text)
@@ -66,10 +80,19 @@ def _line(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: s
         size=size,
         bold=all(map(BOLD.search, fonts)),
         italic=all(map(_ITALIC.search, fonts)),
-        monospaced=all(map(_MONOSPACED.search, fonts)),
+        coloured=all(map(_is_coloured, items)),
+        # An item has the font of its first letters only, but the width of all.
+        monospaced=all(map(MONOSPACED.search, fonts)) and main.width > 0.49 * size * (len(main.text) - 1),
         tagged_heading=main.mcid in heading_ids,
+        # A row of a table, or an entry in a table of contents.
+        never_heading=any(len(one.text) > 6 and two.x - one.x - one.width > 3 * size for one, two in pairwise(items)),
         links=found,
     )
+
+
+def _is_coloured(item: TextItem) -> bool:
+    channels = bytes.fromhex(item.fill_color or "ff000000")[1:]
+    return max(channels) - min(channels) > 50
 
 
 def _links_on(item: TextItem, text: str, offset: int, links: list[DocumentAnnotation]) -> Iterator[Link]:

@@ -29,9 +29,10 @@ def drop_running_lines(pages: list[Page]) -> None:
     counts = Counter(key for _, _, keys in candidates for key in keys)
     seen: set[tuple[str, int]] = set()
     for page, line, keys in candidates:
-        repeats = {key for key in keys if counts[key] >= max(2, min(3, len(pages)))}
+        repeats = {key for key in keys if counts[key] >= (2 if "#" in key[0] or len(pages) < 3 else 3)}
         if repeats & seen or (repeats and _ONLY_A_NUMBER.fullmatch(line.text)):
             page.parts = [part for part in page.parts if part is not line]
+        line.never_heading |= bool(repeats)
         seen |= repeats
 
 

@@ -16,8 +16,10 @@ class Line:
     size: float
     bold: bool = False
     italic: bool = False
+    coloured: bool = False
     monospaced: bool = False
     tagged_heading: bool = False
+    never_heading: bool = False
     margin: float = 0  # the right edge of the text around it
     links: list[Link] = field(default_factory=list)
 

@@ -6,6 +6,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
+from statistics import mean, median
 from typing import Any
 
 import liteparse
@@ -28,10 +29,12 @@ _OPTIONS: dict[str, Any] = {
     "extract_structure_tree": True,
     "extract_text_metadata": True,
     "preserve_very_small_text": True,
+    "extract_vector_graphics": True,
     "keep_headers_footers": True,
     "skip_diagonal_text": True,  # watermarks
 }
 _SPARSE_CHARACTERS = 150  # a scan may carry a stamp or a page number as real text
+_LEGIBLE = 0.7  # the mean confidence of OCR in a page's words
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
@@ -111,11 +114,27 @@ def _read_scans(data: bytes, scans: list[int], pages: dict[int, Page], draft: Dr
             "Run OCR on the file, or split it up."
         )
     ocr = {"ocr_enabled": True, "ocr_backend": "tesseract", "tessdata_path": tessdata, "num_workers": 1, "dpi": 200}
-    scans = scans[: limits.MAX_OCR_PAGES]
-    for page in _parse_again(data, scans, **ocr, ocr_failure_fatal=False):
-        pages[page.page_num] = lay_out(page)
+    scans = unread = scans[: limits.MAX_OCR_PAGES]
+    for turn in (0, 90, 270, 180):  # a page that was scanned sideways reads as nonsense until it is turned
+        turned = [(number, turn) for number in unread]
+        results = _parse_again(data, unread, **ocr, ocr_failure_fatal=False, page_orientation_corrections=turned)
+        unread = []
+        for page in results:
+            confidences = [item.confidence for item in page.text_items if item.confidence is not None]
+            if confidences and mean(confidences) < _LEGIBLE:
+                unread.append(page.page_num)
+            elif confidences:
+                pages[page.page_num] = lay_out(_with_even_sizes(page))
     if empty := [number for number in scans if not pages[number].parts]:
-        draft.notice(f"{_name(empty)} could not be read: OCR found no text in the picture.")
+        draft.notice(f"{_name(empty)} could not be read: OCR found no legible text there.")
+
+
+def _with_even_sizes(page: ParsedPage) -> ParsedPage:
+    """OCR measures the ink, so a line's height varies with its letters. Keep only a clear difference."""
+    usual = median(item.height for item in page.text_items)
+    for item in page.text_items:
+        item.font_height = item.height if item.height > 1.5 * usual else 1.2 * usual
+    return page
 
 
 def _tessdata_folder() -> str | None:

@@ -8,10 +8,10 @@ from ingestion.draft import Draft
 from ingestion.links import Link, with_addresses
 from ingestion.parsers.pdf.hyphens import Joiner
 from ingestion.parsers.pdf.page import Line, Page, Table, body_size
-from ingestion.tables import Row, find_header
+from ingestion.tables import Row, is_value
 from ingestion.text import split_marker
 
-_LARGER = 1.12  # than the body text
+_LARGER = 1.07  # than the body text
 _PARAGRAPH_GAP = 1.65  # from one line's top to the next, in font sizes
 _NOT_A_HEADING = re.compile(r"(?i)^(figure|fig\.|table) \d|[,;]$|(\. ?){4}|://")
 _LABELLED_VALUE = re.compile(r"^(?!\w+ \w{1,2}:).*: \S")  # "Owner: Billing", but not "Step 2: Restart"
@@ -26,6 +26,10 @@ class _Passage:
 def write_pages(pages: list[Page], draft: Draft) -> None:
     body = body_size(pages)
     joiner = Joiner(pages)
+    lines = [line for page in pages for line in page.lines]
+    if sum(line.monospaced for line in lines) > 0.8 * len(lines):  # typewritten, not code
+        for line in lines:
+            line.monospaced = False
     passages = [_passages(page, body) for page in pages]
     headings = [one for on_page in passages for one in on_page if isinstance(one, _Passage) and one.kind == "heading"]
     ranks = sorted({_rank(heading) for heading in headings}, reverse=True)
@@ -58,13 +62,11 @@ def write_pages(pages: list[Page], draft: Draft) -> None:
 
 def _write_table(table: Table, earlier_names: Row | None, draft: Draft) -> Row | None:
     """A table straight after one with as many columns goes on from it, under the same names."""
-    rows = table.rows
-    if earlier_names and len(rows[0]) == len(earlier_names) and not table.opens_in_bold:
-        draft.table([earlier_names, *rows], header_rows=1)
-        return earlier_names
-    draft.table(rows)
-    header = find_header(rows)
-    return None if header is None else rows[header]
+    if earlier_names and len(table.rows[0]) == len(earlier_names) and not table.opens_in_bold:
+        return draft.table([earlier_names, *table.rows], header_rows=1)
+    first = table.rows[0]
+    is_header = table.opens_in_bold and len(table.rows) > 1 and all(first[1:]) and not any(map(is_value, first))
+    return draft.table(table.rows, 1 if is_header else None)
 
 
 def _rank(heading: _Passage) -> tuple[float, bool, bool]:
@@ -103,6 +105,9 @@ def _opens(line: Line, last: _Passage | None, after: Line | Table | None, body: 
         elif last.kind == "code":
             if line.monospaced and 0 < line.top - previous.top < 3 * line.size:
                 return None
+            if near and len(last.lines) < 3 and line.text[:1].islower():
+                last.kind = "paragraph"  # a sentence that opens with a name in code type
+                return None
         elif _runs_on(previous, line, near) and not (marker == "-" or (marker and last.kind == "item")):
             return None
     crowded = near and last is not None and last.kind != "heading" and not last.lines[-1].text.endswith(".")
@@ -119,7 +124,9 @@ def _opens(line: Line, last: _Passage | None, after: Line | Table | None, body: 
 
 def _runs_on(previous: Line, line: Line, near: bool) -> bool:
     """Whether a sentence goes on from one line to the next, which may head the next column."""
-    if abs(line.size - previous.size) > 1 or previous.text.endswith((".", ":", "!", "?", "。")):
+    if abs(line.size - previous.size) > 1 + line.monospaced + previous.monospaced or previous.text.endswith(
+        (".", ":", "!", "?", "。")
+    ):
         return False
     if line.text[:1].islower() and not split_marker(line.text)[0]:
         return near or not line.monospaced
@@ -136,23 +143,30 @@ def _is_heading(line: Line, crowded: bool, after: Line | Table | None, body: flo
     text = line.text
     if line.tagged_heading:
         return True
-    if sum(map(str.isalpha, text)) < 2 or _NOT_A_HEADING.search(text) or split_marker(text)[0] == "-":
+    if (
+        line.never_heading
+        or sum(map(str.isalpha, text)) < 2
+        or _NOT_A_HEADING.search(text)
+        or split_marker(text)[0] == "-"
+    ):
         return False
     if line.size >= body * _LARGER:
         return True
     # At the size of body text, a heading is a short line in other type, with space above it and text below.
-    if line.size < body * 0.95 or line.monospaced or crowded or after is None or len(text) > 90:
+    if line.size < body * 0.95 or line.monospaced or crowded or after is None or len(text) > (120 if line.bold else 70):
         return False
     if text[0].islower() or text.endswith(".") or _LABELLED_VALUE.search(text):
         return False
     if isinstance(after, Table):
         return line.bold
-    if after.text[:1].islower() and not after.monospaced and after.top - line.top < _PARAGRAPH_GAP * line.size:
+    wraps = after.text[:1].islower() and not after.monospaced and after.top - line.top < _PARAGRAPH_GAP * line.size
+    if wraps and not (line.bold and after.bold):
         return False
     if split_marker(text)[0] and split_marker(after.text)[0] and abs(after.left - line.left) < 3:
         return False
-    set_off = line.italic or (text.isupper() and text.replace(" ", "").isalpha())
-    return line.bold or (set_off and len(text) < 60 and not after.italic and len(after.text) > 25)
+    set_off = line.italic or line.coloured or (text.isupper() and text.replace(" ", "").isalpha())
+    leads_text = len(after.text) > 25 or bool(split_marker(after.text)[0])
+    return line.bold or (set_off and leads_text and not after.italic and not after.coloured and not line.links)
 
 
 def _is_prose(lines: list[Line]) -> bool:
