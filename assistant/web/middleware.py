@@ -1,11 +1,26 @@
-from collections.abc import Callable
+"""What holds for every page: its security headers, and how an error reaches the person who caused it."""
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonResponse
+from django.http.response import HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+
+from assistant.errors import UserError
+from assistant.web.failures import failure, status_of
+from assistant.web.requests import wants_json
+
+POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
+    "worker-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
-class PageMiddleware:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
-        self.get_response = get_response
+class PageMiddleware(MiddlewareMixin):
+    def process_response(self, request: HttpRequest, response: HttpResponseBase) -> HttpResponseBase:
+        if isinstance(response, HttpResponseRedirect) and wants_json(request):
+            response = JsonResponse({"redirect": response.url})  # fetch would follow it, and use up the page's notice
+        response.setdefault("Content-Security-Policy", POLICY)
+        response.setdefault("Cache-Control", "no-store")
+        return response
 
-    def __call__(self, request: HttpRequest) -> HttpResponse:
-        return self.get_response(request)
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return failure(request, status_of(error), str(error)) if isinstance(error, UserError) else None

@@ -1,0 +1,42 @@
+"""A failure as a readable page or, for a script, as JSON."""
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+
+from assistant.errors import Forbidden, NotFound, Throttled, UserError
+from assistant.web.requests import wants_json
+
+_STATUS = {NotFound: 404, Forbidden: 403, Throttled: 429}
+_TITLES = {403: "Not allowed", 404: "Not found", 429: "Too many tries", 500: "Something went wrong"}
+
+
+def status_of(error: UserError) -> int:
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+
+
+def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
+    if wants_json(request):
+        return JsonResponse({"error": message}, status=status)
+    # Rendered without the request, so that the page needs no database.
+    context = {"title": _TITLES.get(status, "That did not work"), "message": message, "request": request}
+    return HttpResponse(render_to_string("failure.html", context), status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(
+        request,
+        400,
+        "Footnote cannot take this request. If its address is new, the operator must set FOOTNOTE_PUBLIC_URL to it.",
+    )
+
+
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return failure(request, 403, "This form has expired, or cookies are blocked. Reload the page and try again.")
+
+
+def no_such_page(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return failure(request, 404, "There is no page at this address.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return failure(request, 500, "The server could not finish this. Try again; an admin can find the cause in the log.")

@@ -1,0 +1,47 @@
+// The cited document beside the answer. It is fetched on each click, so access is checked each time.
+import { byId, element, notice, on } from "../dom.js";
+import { openReader } from "../reader/reader.js";
+import { request } from "../server.js";
+
+const panel = byId("panel");
+let opener;
+let closeReader;
+
+on("click", ".cite, .source", async (link, event) => {
+  if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const url = link.pathname;
+  opener = link;
+  markCurrent(url);
+  fill(element("p", { className: "muted" }, "Opening…"));
+  panel.hidden = false;
+  panel.focus();
+  const reply = await request(url);
+  if (opener !== link) return;
+  if (reply.error) return fill(notice("error", reply.error));
+  fill(element("template", { innerHTML: reply.html }).content);
+  closeReader = openReader(panel.querySelector(".reader"));
+});
+
+byId("panel-close").onclick = closePanel;
+
+/** Returns whether it was open. */
+export function closePanel() {
+  if (panel.hidden) return false;
+  panel.hidden = true;
+  fill();
+  markCurrent(null);
+  (opener.isConnected ? opener : byId("question")).focus();
+  opener = null;
+  return true;
+}
+
+function fill(...content) {
+  closeReader?.();
+  closeReader = null;
+  byId("panel-body").replaceChildren(...content);
+}
+
+function markCurrent(url) {
+  for (const link of document.querySelectorAll(".cite, .source")) link.ariaCurrent = link.pathname === url ? "true" : null;
+}

@@ -1,0 +1,49 @@
+// A turn's sources as cards.
+import { element } from "../dom.js";
+
+const ALWAYS_SHOWN = 2;
+const NEAREST = 3;
+const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+
+export function showSources(row, sources, { finished }) {
+  const citedFirst = finished ? sources.toSorted((a, b) => b.cited - a.cited) : sources;
+  row.replaceChildren(
+    ...citedFirst.map((source) => {
+      const link = card(source);
+      link.prepend(element("span", { className: "number" }, `${source.n}`));
+      link.classList.toggle("uncited", finished && !source.cited);
+      return link;
+    }),
+  );
+  if (sources.length <= ALWAYS_SHOWN) return;
+  const more = element("button");
+  const expand = (all) => {
+    row.classList.toggle("all", all);
+    more.ariaExpanded = `${all}`;
+    more.textContent = all ? "Fewer" : `All ${sources.length}`;
+  };
+  more.onclick = () => expand(!row.matches(".all"));
+  expand(row.matches(".all"));
+  row.append(more);
+}
+
+/** What came closest to a question with no answer. They carry no numbers, as nothing cites them. */
+export function nearestDocuments(sources) {
+  const firsts = sources.filter((source) => source === sources.find((each) => each.document === source.document));
+  if (!firsts.length) return [];
+  return [
+    element("p", { className: "eyebrow" }, "Nearest documents, not an answer"),
+    element("div", { className: "nearest" }, ...firsts.slice(0, NEAREST).map(card)),
+  ];
+}
+
+function card(source) {
+  const section = source.headings.at(-1) !== source.title && source.headings.at(-1);
+  const facts = [source.outdated && "Outdated", source.page && `p. ${source.page}`, days.format(new Date(source.changed)), section];
+  return element(
+    "a",
+    { className: source.outdated ? "source outdated" : "source", href: source.url, title: `${source.title}\n${source.file}` },
+    element("strong", {}, source.title),
+    element("small", {}, facts.filter(Boolean).join(" · ")),
+  );
+}

@@ -1,0 +1,17 @@
+// What every signed-in page does.
+import { byId, copy, on } from "./dom.js";
+import "./forms.js";
+
+on("click", "[data-opens]", (button) => byId(button.dataset.opens).showModal());
+on("click", "[data-closes]", (button) => button.closest("dialog").close());
+on("click", "[data-copies]", (button) => copy({ "text/plain": byId(button.dataset.copies).value }));
+on("change", "[data-submits]", (field) => field.form.requestSubmit());
+
+// Switching back to the system's own scheme forgets the choice, so the page follows the system again.
+on("click", "[data-switch-theme]", () => {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const wanted = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = wanted === system ? "" : wanted;
+  document.cookie = `footnote_theme=${root.dataset.theme}; path=/; max-age=31536000; samesite=lax`;
+});
