@@ -29,6 +29,7 @@ SEARCH_API_KEY = env.text("FOOTNOTE_SEARCH_API_KEY")
 SEARCH_CA_CERTS = env.text("FOOTNOTE_SEARCH_CA_CERTS")
 SEARCH_SHARDS = env.number("FOOTNOTE_SEARCH_SHARDS", 1, least=1)
 SEARCH_REPLICAS = env.number("FOOTNOTE_SEARCH_REPLICAS", 0, least=0)
+ALLOWED_PRIVATE_HOSTS = env.text("FOOTNOTE_ALLOWED_PRIVATE_HOSTS").replace(",", " ").split()
 METRICS_TOKEN = env.text("FOOTNOTE_METRICS_TOKEN")
 
 _database: dict[str, Any] = {
@@ -92,6 +93,8 @@ INSTALLED_APPS = [
     "assistant.chat",
     "assistant.web",
 ]
+if (Path(__file__).parent / "sources" / "__init__.py").exists():
+    INSTALLED_APPS.append("assistant.sources")
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from assistant.chat.models import Conversation, Source, Turn
+from assistant.chat.models import Conversation, Reliance, Source, Turn
 from assistant.documents.access import readable_documents
 from assistant.errors import NotFound
 from assistant.tenants.access import one_of
@@ -35,8 +35,7 @@ def access_source(member: Member, turn_id: int, n: int) -> Source:
 
 
 def withheld_turn_ids(member: Member, turns: Sequence[Turn]) -> set[int]:
-    behind = {document_id for turn in turns for document_id in turn.document_ids}
-    if not behind:
+    if not turns:
         return set()
-    readable = set(readable_documents(member).filter(id__in=behind).values_list("id", flat=True))
-    return {turn.id for turn in turns if not readable.issuperset(turn.document_ids)}
+    readable = Exists(readable_documents(member).filter(id=OuterRef("document_id")))
+    return set(Reliance.objects.filter(~readable, turn__in=turns).values_list("turn_id", flat=True))

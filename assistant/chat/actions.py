@@ -1,6 +1,6 @@
 """Every write to conversations and turns."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from assistant.chat.access import access_conversation
 from assistant.chat.answers import Answer, Findings, checked_question
-from assistant.chat.models import Conversation, Source, Turn
+from assistant.chat.models import Conversation, Reliance, Source, Turn
 from assistant.errors import UserError
 from assistant.tenants.models import Member
 from retrieval.search import Verdict
@@ -38,10 +38,12 @@ def add_turn(member: Member, message_id: str, conversation_id: int | None, text:
         raise UserError("The last question is still being answered. Wait for it, or stop it.") from None
 
 
-def save_findings(turn: Turn, findings: Findings, earlier_document_ids: Iterable[int]) -> bool:
+def save_findings(turn: Turn, findings: Findings, turns_in_history: Sequence[Turn]) -> bool:
     """Return False if the turn has been stopped in the meantime."""
     result = findings.result
-    behind = {passage.document_id for passage in findings.sources}
+    behind: set[int | None] = {passage.document_id for passage in findings.sources}
+    if findings.prompt:
+        behind.update(Reliance.objects.filter(turn__in=turns_in_history).values_list("document_id", flat=True))
     try:
         with transaction.atomic():
             running = _running(turn.id).update(
@@ -52,9 +54,9 @@ def save_findings(turn: Turn, findings: Findings, earlier_document_ids: Iterable
                 reduced=result.reduced,
                 suggested_codes=result.suggested_codes,
                 timings=result.timings,
-                document_ids=sorted(behind.union(earlier_document_ids if findings.prompt else ())),
             )
             if running:
+                Reliance.objects.bulk_create(Reliance(turn=turn, document_id=each) for each in behind)
                 Source.objects.bulk_create(
                     Source(
                         turn=turn,

@@ -8,17 +8,17 @@ from retrieval.types import Message, Question
 EARLIER_TURNS = 6
 
 
-def question_in_context(member: Member, turn: Turn) -> tuple[Question, set[int]]:
-    """Return the question with its history, and the documents behind that history."""
+def question_in_context(member: Member, turn: Turn) -> tuple[Question, list[Turn]]:
+    """Return the question with its history, and the turns whose answers are in that history."""
     earlier = list(
         Turn.objects.filter(conversation_id=turn.conversation_id, id__lt=turn.id).order_by("-id")[:EARLIER_TURNS]
     )
     withheld = withheld_turn_ids(member, earlier)
     history: list[Message] = []
-    document_ids: set[int] = set()
+    answered = []
     for past in reversed(earlier):
         history.append(Message("user", past.question))
         if past.id not in withheld and past.answer and past.kind != Turn.Kind.DECLINED:
             history.append(Message("assistant", "\n".join(quote["text"] for quote in past.quotes) or past.answer))
-            document_ids.update(past.document_ids)
-    return Question(turn.question, history), document_ids
+            answered.append(past)
+    return Question(turn.question, history), answered

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from assistant.documents.models import Version
+from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member
 
 
@@ -47,8 +47,6 @@ class Turn(models.Model):
     reduced = models.BooleanField(default=False)  # re-ranked less, under overload
     suggested_codes = models.JSONField(default=list)
     timings = models.JSONField(default=dict)
-    # Every document behind the answer, earlier answers in its prompt included. Plain ids, which outlive a deletion.
-    document_ids = models.JSONField(default=list)
 
     class Meta:
         constraints = [
@@ -56,6 +54,13 @@ class Turn(models.Model):
                 fields=["conversation"], condition=Q(state__in=["searching", "answering"]), name="one_running_turn"
             )
         ]
+
+
+class Reliance(models.Model):
+    """A document behind an answer, cited or not, also by way of an earlier answer in the prompt."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="reliances")
+    document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")  # null once deleted
 
 
 class Source(models.Model):

@@ -18,7 +18,7 @@ Json = dict[str, Any]
 def present_turns(member: Member, turns: Sequence[Turn]) -> list[Json]:
     withheld = withheld_turn_ids(member, turns)
     sources = defaultdict(list)
-    if shown := [turn.id for turn in turns if turn.document_ids and turn.id not in withheld]:
+    if shown := [turn.id for turn in turns if turn.kind and turn.id not in withheld]:
         for source in Source.objects.filter(turn_id__in=shown).select_related("version__document").order_by("n"):
             sources[source.turn_id].append(source)
     return [_withheld(turn) if turn.id in withheld else _shown(turn, sources[turn.id]) for turn in turns]

@@ -48,10 +48,10 @@ class _Run:
                     self._announce()
 
     def _search(self) -> Findings | None:
-        question, earlier_document_ids = question_in_context(self.member, self.turn)
+        question, turns_in_history = question_in_context(self.member, self.turn)
         findings = find_sources(self.member, question)
         record_search(findings.result)
-        return findings if actions.save_findings(self.turn, findings, earlier_document_ids) else None
+        return findings if actions.save_findings(self.turn, findings, turns_in_history) else None
 
     async def _supervise(self) -> None:
         try:

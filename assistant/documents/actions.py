@@ -78,7 +78,7 @@ def retry_documents(document_ids: Many[int], *, actor: Member) -> None:
 
 def _grant(document_ids: Iterable[int], principals: set[str]) -> None:
     DocumentGrant.objects.bulk_create(
-        DocumentGrant(document_id=document_id, principal=principal)
+        DocumentGrant.to(principal, document_id=document_id)
         for document_id in set(document_ids)
         for principal in principals
     )

@@ -45,7 +45,7 @@ def save_collection(
         raise UserError(f"There is already a collection called {namesake.name}.")
     collection.name = checked_name(name, "collection")
     collection.save()
-    grants = [CollectionGrant(collection=collection, principal=each) for each in checked_principals(actor, principals)]
+    grants = [CollectionGrant.to(each, collection_id=collection.id) for each in checked_principals(actor, principals)]
     collection.grants.all().delete()
     CollectionGrant.objects.bulk_create(grants)
     return collection

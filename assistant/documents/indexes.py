@@ -7,7 +7,8 @@ from django.db import IntegrityError, transaction
 
 from assistant import backends
 from assistant.documents.models import SearchIndex
-from retrieval.index import Index, IndexUnavailable
+from retrieval.index import Index, IndexUnavailable, KeywordLeg
+from retrieval.types import Scope
 
 
 def opened(record: SearchIndex) -> Index:
@@ -55,3 +56,10 @@ def pending_change(record: SearchIndex) -> str:
     if settings.SEARCH_URL and not record.on_server:
         return "FOOTNOTE_SEARCH_URL is set, but searches still use the embedded index."
     return ""
+
+
+def probe(record: SearchIndex) -> None:
+    """Raise IndexUnavailable unless the index answers in full."""
+    nobody = Scope(tenant_id=0, principals=frozenset({"probe"}), required=frozenset())
+    if not opened(record).search(nobody, [KeywordLeg(terms=["probe"], limit=1)])[0].complete:
+        raise IndexUnavailable("The index answers only in part.")

@@ -1,10 +1,11 @@
 from pathlib import PurePosixPath
+from typing import Self
 
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from assistant.tenants.models import Tenant
+from assistant.tenants.models import Group, Member, Tenant
 
 LONGEST_PATH = 500
 
@@ -21,9 +22,23 @@ class Collection(models.Model):
         ]
 
 
-class CollectionGrant(models.Model):
-    collection = models.ForeignKey(Collection, models.CASCADE, related_name="grants")
+class Grant(models.Model):
     principal = models.CharField(max_length=40)
+    # The same group or member again, so that the grant goes with them and can never pass to a later holder of the id.
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="+")
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def to(cls, principal: str, **subject: int) -> Self:
+        kind, _, holder_id = principal.partition(":")
+        return cls(principal=principal, **subject, **({f"{kind}_id": int(holder_id)} if holder_id else {}))
+
+
+class CollectionGrant(Grant):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="grants")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["principal", "collection"], name="one_collection_grant")]
@@ -56,9 +71,8 @@ class Document(models.Model):
         return (version and version.title) or self.filename
 
 
-class DocumentGrant(models.Model):
+class DocumentGrant(Grant):
     document = models.ForeignKey(Document, models.CASCADE, related_name="grants")
-    principal = models.CharField(max_length=40)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["principal", "document"], name="one_document_grant")]

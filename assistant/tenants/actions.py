@@ -90,5 +90,4 @@ def save_group(name: str, member_ids: Iterable[int], *, actor: Member, group_id:
 
 
 def delete_group(group_id: int, *, actor: Member) -> None:
-    """Ids are never reused, so grants to the group reach no one from now on."""
     access_group(actor, group_id).delete()

@@ -1,0 +1,154 @@
+"""Checks each part of an install, and says how to mend what is broken."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.utils import timezone
+
+from assistant import backends
+from assistant.documents.indexes import live_index, pending_change, probe
+from assistant.documents.models import SearchIndex, Version
+from assistant.jobs.leases import free_jobs
+from assistant.jobs.models import Job
+from assistant.llm.status import check_connection, llm_status
+from assistant.operations.drift import find_drift
+from assistant.operations.prepare import prepare_database
+
+Status = Literal["ok", "note", "broken"]
+Result = tuple[Status, str]
+OVERDUE = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    detail: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[], Result]
+    remedy: str
+    needs: str = ""
+
+
+def examine() -> Iterator[Finding]:
+    unusable = set()
+    for check in CHECKS:
+        status: Status
+        if check.needs in unusable:
+            status, detail = "note", f"Not checked, because the {check.needs.lower()} check did not pass."
+            unusable.add(check.name)
+        else:
+            try:
+                status, detail = check.run()
+            except Exception as error:  # every client library has its own, and each means the same here
+                status, detail = "broken", " ".join(str(error).split()) or type(error).__name__
+        if status == "broken":
+            unusable.add(check.name)
+        yield Finding(check.name, status, detail, check.remedy if status == "broken" else "")
+
+
+def _database() -> Result:
+    prepare_database()
+    return "ok", f"{connection.display_name} {'.'.join(map(str, connection.get_database_version()))}"
+
+
+def _storage() -> Result:
+    default_storage.delete(default_storage.save(f"doctor-{uuid.uuid4().hex}", ContentFile(b"probe")))
+    return "ok", "Uploads can be written."
+
+
+def _files() -> Result:
+    versions = Version.objects.filter(document__deleted=False)
+    lost = [pk for pk, name in versions.values_list("id", "file").iterator() if not default_storage.exists(name)]
+    if paths := list(versions.filter(id__in=lost[:5]).values_list("document__path", flat=True)):
+        return "broken", f"{len(lost)} stored files are missing, among them {', '.join(paths)}."
+    return "ok", f"All {versions.count()} stored files are there."
+
+
+def _models() -> Result:
+    live = SearchIndex.objects.filter(state=SearchIndex.State.LIVE).first()
+    embedder = backends.embedder(live.model if live else backends.configured_embedding_model())
+    embedder.embed_queries(["probe"])
+    backends.reranker()
+    return "ok", f"{embedder.name} and the re-ranker load."
+
+
+def _index() -> Result:
+    probe(index := live_index())
+    if SearchIndex.objects.filter(state=SearchIndex.State.BUILDING).exists():
+        return "note", "A rebuild is under way. If it was interrupted, run `footnote reindex` again."
+    if change := pending_change(index):
+        return "note", f"{change} Run `footnote reindex` to switch."
+    return "ok", f"{index.name} answers ({'search server' if index.on_server else 'embedded'})."
+
+
+def _drift() -> Result:
+    if drift := find_drift(live_index()):
+        return "broken", f"Chunks in the index: {', '.join(f'{count} {fault}' for fault, count in drift.items())}."
+    return "ok", "The index agrees with the database."
+
+
+def _redis() -> Result:
+    if not settings.REDIS_URL:
+        return "ok", "Not used. The web process runs the jobs."
+    from redis import Redis
+
+    with Redis.from_url(settings.REDIS_URL, socket_timeout=3, socket_connect_timeout=3) as client:
+        client.ping()
+    return "ok", "It answers."
+
+
+def _workers() -> Result:
+    if not settings.REDIS_URL:
+        return "ok", "Inside `footnote serve`."
+    from assistant.jobs.broker import app
+
+    if not (workers := app.control.ping(timeout=2)):
+        return "broken", "No Celery worker answers."
+    return "ok", f"{len(workers)} running."
+
+
+def _jobs() -> Result:
+    if failing := Job.objects.exclude(error="").order_by("-attempts").first():
+        return "broken" if failing.attempts > 2 else "note", f"A job ({failing.kind}) is being retried: {failing.error}"
+    now = timezone.now()
+    if (
+        free_jobs().filter(run_after__lt=now - OVERDUE).exists()
+        and not Job.objects.filter(lease_until__gt=now).exists()
+    ):
+        starter = "`footnote beat` and a worker" if settings.REDIS_URL else "`footnote serve`"
+        return "broken" if settings.REDIS_URL else "note", f"Jobs are due, and nothing runs them. Start {starter}."
+    return "ok", f"{free_jobs().count()} waiting."
+
+
+def _llm() -> Result:
+    if llm_status() is None:
+        return "ok", "None is set, so answers are quotes and no text leaves this machine."
+    test = check_connection()
+    return "ok" if test.ok else "broken", test.message
+
+
+CHECKS = [
+    Check("Database", _database, "Check that the server runs, and FOOTNOTE_DATABASE_URL or FOOTNOTE_DATA_DIR."),
+    Check("Storage", _storage, "Check the data folder's rights and free space, or FOOTNOTE_STORAGE_URL's bucket."),
+    Check("Files", _files, "Give all processes the same storage, or delete these and upload them again.", "Database"),
+    Check("Models", _models, "Check the model names. The first use needs to reach huggingface.co.", "Database"),
+    Check("Index", _index, "Check the search server. If the index is lost, run `footnote reindex`.", "Models"),
+    Check("Drift", _drift, "Run `footnote reindex`.", "Index"),
+    Check("Redis", _redis, "Check that Redis runs, and FOOTNOTE_REDIS_URL. Uploads wait meanwhile."),
+    Check("Workers", _workers, "Start `footnote worker`.", "Redis"),
+    Check("Jobs", _jobs, "The worker's log says where a job fails.", "Database"),
+    Check("LLM", _llm, "Correct the FOOTNOTE_LLM_* settings, or unset them to get quoted answers."),
+]

@@ -1,0 +1,64 @@
+"""Rebuilds the index from the database while the old one goes on answering."""
+
+from django.conf import settings
+from django.db import transaction
+
+from assistant import backends
+from assistant.documents.actions import SYNC_JOB, request_sync
+from assistant.documents.indexes import new_index, opened, probe
+from assistant.documents.models import ChunkVector, SearchIndex
+from assistant.documents.waiting import wait_for
+from assistant.errors import UserError
+from assistant.jobs.embedded import embedded_worker
+from assistant.jobs.models import Job
+from assistant.tenants.models import Tenant
+from retrieval.index import IndexUnavailable
+
+LIVE, BUILDING = SearchIndex.State.LIVE, SearchIndex.State.BUILDING
+
+
+def reindex() -> SearchIndex:
+    """While an index is being built, every document's job writes to it too. So asking for all jobs fills it."""
+    model = backends.configured_embedding_model()
+    backends.embedder(model)  # a model that does not load changes nothing
+    for unfinished in SearchIndex.objects.filter(state=BUILDING):
+        retire(unfinished)  # the vectors it made are in the database, and are not made again
+    building = new_index(BUILDING, model)
+    for live in SearchIndex.objects.filter(state=LIVE):
+        _retire_if_lost(live)
+    request_all_documents()
+    finish_indexing()
+
+    with transaction.atomic():
+        replaced = list(SearchIndex.objects.filter(state=LIVE))
+        SearchIndex.objects.filter(state=LIVE).delete()
+        if not SearchIndex.objects.filter(name=building.name, state=BUILDING).update(state=LIVE):
+            raise UserError("Another `footnote reindex` has taken over.")
+    for old in replaced:
+        retire(old)
+    ChunkVector.objects.exclude(model__in=SearchIndex.objects.values("model")).delete()
+    return building
+
+
+def request_all_documents() -> None:
+    for tenant in Tenant.objects.all():
+        request_sync(tenant.id, list(tenant.documents.values_list("id", flat=True)), Job.Priority.REBUILD)
+
+
+def finish_indexing() -> None:
+    with embedded_worker():
+        wait_for(Job.objects.filter(kind=SYNC_JOB), "Indexing")
+
+
+def retire(index: SearchIndex) -> None:
+    SearchIndex.objects.filter(name=index.name).delete()
+    if settings.SEARCH_URL or not index.on_server:  # otherwise its server is no longer ours
+        opened(index).drop()
+
+
+def _retire_if_lost(live: SearchIndex) -> None:
+    """The new index has just been made, so this is no outage. Writes to a lost index would block the rebuild."""
+    try:
+        probe(live)
+    except IndexUnavailable:
+        retire(live)
