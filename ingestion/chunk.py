@@ -130,6 +130,8 @@ def _split(block: Block, size: int, cost: float) -> Iterator[_Piece]:
     text = block.text
     breaks = {"code": _LINE_BREAK, "row": _CELL_OR_SENTENCE_BREAK}.get(block.kind, _SENTENCE_BREAK)
     inner_cost = _IN_BLOCK_THAT_FITS if size <= MAX_TOKENS and block.kind != "paragraph" else _IN_PARAGRAPH
+    if block.kind == "row" and "\n" in text:  # a wide row comes in lines that can each be read alone
+        inner_cost = _IN_GROUP_THAT_FITS
     for start, end in pairwise([0, *(match.end() for match in breaks.finditer(text)), len(text)]):
         tokens = estimate_tokens(text[start:end])
         if tokens > MAX_TOKENS * 3 // 4:
@@ -140,7 +142,7 @@ def _split(block: Block, size: int, cost: float) -> Iterator[_Piece]:
             yield _Piece(block.start + start, block.start + end, tokens, cost)
         else:
             continue
-        cost = inner_cost
+        cost = _BETWEEN_BLOCKS if block.kind == "row" and text[end - 1] == "\n" else inner_cost
 
 
 def _pack(pieces: list[_Piece]) -> Iterator[tuple[int, int]]:

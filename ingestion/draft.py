@@ -60,9 +60,10 @@ class Draft:
         rows = [[one_line(cell) if cell else "" for cell in row] for row in grid]
         if header_rows:
             header_rows = sum(map(any, rows[:header_rows]))
-        rows = tables.without_empty_columns([row for row in rows if any(row)])
-        if not rows:
+        if not (rows := [row for row in rows if any(row)]):
             return None
+        check_grid(len(rows), max(map(len, rows)))
+        rows = tables.without_empty_columns(rows)
         self._cells += sum(map(tables.filled, rows))
         check_cells(self._cells)
         if header_rows is None:
@@ -123,6 +124,11 @@ class Draft:
 def check_characters(count: int) -> None:
     if count > limits.MAX_CHARACTERS:
         raise ParseError(f"is over the limit of {limits.MAX_CHARACTERS:,} characters. Split it into smaller files.")
+
+
+def check_grid(rows: int, columns: int) -> None:
+    """Empty cells count too, though for less: a few scattered values can span a vast grid."""
+    check_cells(rows * columns // 20)
 
 
 def check_cells(count: int) -> None:

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -17,7 +18,8 @@ from ingestion.extract import Extraction, check_file
 
 OUT_OF_MEMORY = 3  # the child's exit status
 _CHILD_MODULE = "ingestion.guard_child"
-_RETIRE_AFTER_BYTES = 4 * limits.MB  # a process seldom hands back the memory that a large file took
+_RETIRE_AFTER_SECONDS = 1.0  # a process seldom hands back the memory that a hard file took
+_MOST_IDLE = 2
 
 
 class _Child:
@@ -73,13 +75,14 @@ def extract_guarded(filename: str, data: bytes) -> Extraction:
     """`extract`, under the limits of time and memory."""
     check_file(filename, data)
     child = _take_child()
+    started = time.monotonic()
     try:
         reply = child.ask(filename, data)
     except BaseException:
         child.stop()
         raise
     with _lock:
-        keep = len(_idle) < 2 and len(data) + len(reply) < _RETIRE_AFTER_BYTES
+        keep = len(_idle) < _MOST_IDLE and time.monotonic() - started < _RETIRE_AFTER_SECONDS
         if keep:
             _idle.append(child)
     if not keep:

@@ -6,12 +6,13 @@ MAX_FILE_BYTES = 50 * MB
 MAX_PAGES = 2_000
 MAX_OCR_PAGES = 150  # scanned pages past this are named in a notice
 MAX_CELLS = 1_000_000
+MAX_NESTING = 100  # of Markdown's quotes, lists and items
 MAX_CHARACTERS = 30_000_000  # of extracted text, in which each table row repeats its column names
 
 # ZIP uploads, and the formats that are a ZIP inside: DOCX, PPTX, XLSX, ODT, ODS and EPUB.
 MAX_ARCHIVE_MEMBERS = 10_000
 MAX_UNPACKED_BYTES = 300 * MB
-MAX_XML_BYTES = 40 * MB  # of one part that is held whole, which a sheet is not
+MAX_XML_TAGS = 4_000_000  # of a document's text, or rows of a sheet
 
 # Pictures past these are left out of the reading page. The text is still read.
 MAX_PICTURE_BYTES = 5 * MB

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from ingestion.chunk import MAX_TOKENS, estimate_tokens
+
 Row = list[str]
 
 _VALUE = re.compile(r"[^\w]*\d[\d\W]*\w{0,3}")  # 12, $4.50, 25%, 2024-01-31, 5 kg
@@ -49,7 +51,10 @@ def split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     for index, (row, below) in enumerate(pairwise(sample)):
         if index + 2 < len(rows) and _groups_columns(row, below, rows[index + 2]):
             groups = list(accumulate(row, lambda left, cell: cell or left))
-            return rows[:index], merge_names([groups, below]), rows[index + 2 :]
+            names = merge_names([groups, below])
+            if estimate_tokens(" ".join(names)) <= MAX_TOKENS // 3:  # or the names would crowd out the values
+                return rows[:index], names, rows[index + 2 :]
+            return rows[: index + 1], below, rows[index + 2 :]
         if filled(row) < 2 or filled(row) * 2 <= width:
             continue
         wider = next((other for other in sample[index:-1] if filled(other) > 2), None)
@@ -74,7 +79,20 @@ def merge_names(header_rows: Sequence[Row]) -> Row:
 
 
 def row_text(cells: Row, names: Row | None = None) -> str:
+    """A row too wide for one chunk goes on several lines, each opening with the first cell, which says what it is."""
     if names is None:
         return " | ".join(filter(None, cells))
-    pairs = zip(names, cells, strict=True)
-    return " | ".join(f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in pairs if cell)
+    pairs = [f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in zip(names, cells, strict=True) if cell]
+    text = " | ".join(pairs)
+    if len(text) <= MAX_TOKENS or estimate_tokens(text) <= MAX_TOKENS or estimate_tokens(pairs[0]) > MAX_TOKENS // 8:
+        return text
+    lines = [[pairs[0]]]
+    size = 0
+    for pair in pairs[1:]:
+        tokens = estimate_tokens(pair) + 1
+        if size > MAX_TOKENS // 8 and size + tokens > MAX_TOKENS * 3 // 4:
+            lines.append([pairs[0]])
+            size = 0
+        lines[-1].append(pair)
+        size += tokens
+    return "\n".join(" | ".join(line) for line in lines)

@@ -3,8 +3,6 @@
 import re
 from itertools import pairwise
 
-import chardet
-
 from ingestion.errors import ParseError
 
 # Terminal colours, control characters, soft hyphens, zero-width spaces, direction marks and lone surrogates.
@@ -17,6 +15,8 @@ _WRAPPED_LINE_LENGTH = 60
 
 
 def decode(data: bytes) -> str:
+    import chardet  # here, so that a process which only checks file names stays small
+
     encoding = chardet.detect(data, max_bytes=len(data) or 1)["encoding"]
     if encoding is None:
         raise ParseError("is not text: it is damaged, or another kind of file. Save it again as UTF-8 text.")

@@ -13,7 +13,7 @@ _CONTROLS = (
     ".breadcrumb, .breadcrumbs, .skip-link, .headerlink, .mw-editsection"
 )
 _MARGINS = (
-    "header, footer, aside, [role=banner], [role=contentinfo], [role=complementary], "
+    "header, header ul, footer, aside, [role=banner], [role=contentinfo], [role=complementary], "
     "#header, #footer, #sidebar, #nav, #menu, .footer, .sidebar, .navbar, [id*=cookie-], [class*=cookie-banner]"
 )
 _CALLOUT = re.compile(r"\b(note|footnote|warning|tip|callout|admonition|alert|caution|important)", re.IGNORECASE)

@@ -8,7 +8,9 @@ from typing import Any
 from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.token import Token
 
+from ingestion import limits
 from ingestion.draft import Draft, check_characters
+from ingestion.errors import ParseError
 from ingestion.parsers.html_walker import read_fragment
 from ingestion.text import clean, continues, decode
 
@@ -35,6 +37,8 @@ def parse(data: bytes, draft: Draft) -> None:
     tags = _NEED_NO_CLOSING | (_PAIRED & {name.lower() for name in _CLOSING_TAG.findall(source)})
     env = {"tags": tags, "has_comments": "-->" in source}
     tokens = _MARKDOWN.parse(source, env)
+    if any(token.level >= limits.MAX_NESTING - 1 for token in tokens):  # markdown-it drops what lies deeper
+        raise ParseError(f"is nested beyond the limit of {limits.MAX_NESTING} levels. Flatten its lists and quotes.")
     if not any(token.tag == "h1" for token in tokens):
         draft.heading(draft.title, 1)  # as site generators show it
     read_fragment(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, env), draft)
@@ -69,7 +73,7 @@ def _render_line_end(_renderer: Any, tokens: Sequence[Token], index: int, _optio
     return " " if continues(line, following) else "<br>"
 
 
-_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": limits.MAX_NESTING}).enable("table")
 _MARKDOWN.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
 _MARKDOWN.inline.ruler.at("html_inline", _html_inline)
 _MARKDOWN.add_render_rule("html_block", _render_html_block)

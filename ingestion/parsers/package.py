@@ -52,11 +52,9 @@ class Package:
         """A part's root, or an empty element for a part that is not there."""
         if name not in self.names:
             return etree.Element("missing")
-        if self.zip.getinfo(name).file_size > limits.MAX_XML_BYTES:
-            raise ParseError(
-                f"is over the limit of {limits.MAX_XML_BYTES // limits.MB} MB of unpacked text. Split it up."
-            )
-        root = etree.fromstring(self.zip.read(name), _PARSER)
+        content = self.zip.read(name)
+        _check_tags(content.count(b"<"))
+        root = etree.fromstring(content, _PARSER)
         if (doctype := root.getroottree().docinfo.internalDTD) is not None and doctype.entities():
             raise ParseError("is damaged: its XML defines entities, which no office program writes. Save it again.")
         return root
@@ -64,9 +62,13 @@ class Package:
     def stream(self, name: str, *tags: str) -> Iterator[Element]:
         """The elements of a part that may be too large to hold. Each is emptied once the next is asked for."""
         with self.zip.open(name) as part:
-            for _, element in etree.iterparse(part, tag=[f"{{*}}{tag}" for tag in tags], resolve_entities=False):
+            found = etree.iterparse(part, tag=[f"{{*}}{tag}" for tag in tags], resolve_entities=False)
+            for count, (_, element) in enumerate(found):
+                _check_tags(2 * count)
                 yield element
                 element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
 
     def related(self, name: str = "") -> dict[str, tuple[str, str]]:
         """What an Office part refers to, by id: the kind of relation, and a part's name or an outside address."""
@@ -89,6 +91,11 @@ class Package:
         if local_name(root := self.xml(name)) != root_name:
             raise ValueError(f"it holds no {root_name}")
         return name, root
+
+
+def _check_tags(count: int) -> None:
+    if count > limits.MAX_XML_TAGS:
+        raise ParseError(f"unpacks to more than the limit of {limits.MAX_XML_TAGS:,} XML tags. Split it up.")
 
 
 def resolve(part: str, reference: str) -> str:

@@ -37,7 +37,7 @@ def parse(data: bytes, draft: Draft) -> None:
         title = next((shape for shape in shapes if _role(shape) in _TITLES and shape.text_frame.text.strip()), None)
         if title is not None:
             draft.heading(title.text_frame.text, 1 if number == 1 and _role(title) != PP_PLACEHOLDER.TITLE else 2)
-        elif any(text.text for text in slide.element.iter("{*}t")):
+        elif any(shape.text_frame.text if shape.has_text_frame else not isinstance(shape, Picture) for shape in shapes):
             draft.heading(f"Slide {number}", 2)  # or it would stand under the title of the slide before
         _read_shapes([shape for shape in shapes if shape is not title], package, draft)
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:

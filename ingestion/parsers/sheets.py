@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ingestion import tables
-from ingestion.draft import Draft, check_cells
+from ingestion.draft import Draft, check_cells, check_grid
 from ingestion.tables import Row
 
 _ROWS_COMPARED = 10
@@ -38,7 +38,7 @@ def write_sheet(sheet: Sheet, draft: Draft) -> None:
     if sheet.hidden_rows & sheet.rows.keys() or sheet.hidden_columns & used:
         draft.notice(f'Hidden rows or columns of the sheet "{sheet.name}" were not read.')
     columns = sorted(used - sheet.hidden_columns)
-    check_cells(len(columns) * len(sheet.rows) // 20)  # a few cells, scattered, would make a vast grid
+    check_grid(len(sheet.rows), len(columns))
     grid: list[Row] = []
     for number in sorted(sheet.rows.keys() - sheet.hidden_rows):
         if number - 1 not in sheet.rows:

@@ -5,13 +5,16 @@ together, and drops real hyphens. Lines are built again from the pieces of text 
 """
 
 import math
+from collections.abc import Iterator
+from itertools import groupby
 
 from liteparse.types import LayoutBlock, ParsedPage, StructureTree, TextItem, VectorGraphics
 
+from ingestion.parsers.pdf.columns import find_columns, paired_grids
 from ingestion.parsers.pdf.lines import MONOSPACED, bare, follows, in_bands, make_lines
 from ingestion.parsers.pdf.page import Line, Page, Table
 from ingestion.parsers.pdf.rules import ruled_grids
-from ingestion.parsers.pdf.tables import grid_table, guessed_table
+from ingestion.parsers.pdf.tables import grid_table, guessed_table, has_gutter, mostly_lower_case
 from ingestion.parsers.pdf.tags import heading_ids, tagged_grids
 
 
@@ -20,18 +23,19 @@ def lay_out(page: ParsedPage) -> Page:
     links = [note for note in page.annotations or [] if note.uri and note.rect]
     headings = heading_ids(tree)
     table_of: dict[int, Table] = {}
-    for grid in [*ruled_grids(page.vector_graphics or VectorGraphics([], []), items), *tagged_grids(tree, items)]:
+    graphics = page.vector_graphics or VectorGraphics([], [])
+    for grid in [*ruled_grids(graphics, items), *tagged_grids(tree, items), *paired_grids(items)]:
         members = [index for row in grid for cell in row for index in cell]
         if table_of.keys().isdisjoint(members):
             table_of |= dict.fromkeys(members, grid_table(grid, items, links))
 
     parts: list[Line | Table] = []
     placed: set[int] = set()
-    for block, indices in zip(blocks, _members(blocks, items), strict=True):
+    for block, indices in _by_column(blocks, _members(blocks, items), items, table_of):
         tables = [(items[index].y, table_of[index]) for index in indices if index in table_of]
         free = [items[index] for index in indices if index not in table_of and items[index].text.strip()]
         is_code = all(MONOSPACED.search(item.font_name or "") for item in free)
-        if block.kind == "table" and not tables and not is_code:
+        if block.kind == "table" and not tables and not is_code and has_gutter(free):
             parts += guessed_table(block, free, links)
             continue
         lines = make_lines(_in_reading_order(free, block.text or ""), links, headings)
@@ -69,6 +73,43 @@ def _members(blocks: list[LayoutBlock], items: list[TextItem]) -> list[list[int]
     return members
 
 
+def _by_column(
+    blocks: list[LayoutBlock], members: list[list[int]], items: list[TextItem], table_of: dict[int, Table]
+) -> Iterator[tuple[LayoutBlock, list[int]]]:
+    """The blocks with their items, except that a stretch in columns is put in order here, where it first comes up."""
+    prose = [item for index, item in enumerate(items) if index not in table_of and item.text.strip()]
+    indices_of = {id(item): [index] for index, item in enumerate(items)}
+    boxes = []
+    for key in dict.fromkeys(map(id, table_of.values())):
+        own = [index for index, table in table_of.items() if id(table) == key]
+        left, right = min(items[index].x for index in own), max(items[index].x + items[index].width for index in own)
+        boxes.append(TextItem("", left, items[own[0]].y, right - left, items[own[0]].height))
+        indices_of[id(boxes[-1])] = own
+    regions = [
+        [sorted(index for item in column for index in indices_of[id(item)]) for column in columns]
+        for columns in find_columns(prose, boxes)
+    ]
+    region_of = {index: number for number, columns in enumerate(regions) for column in columns for index in column}
+    guessed = {index: n for n, block in enumerate(blocks) if block.kind == "table" for index in members[n]}
+    plain = LayoutBlock("paragraph")
+    for block, indices in zip(blocks, members, strict=True):
+        if region_of.keys().isdisjoint(indices):
+            yield block, indices
+            continue
+        for region, run in groupby(indices, region_of.get):
+            if region is None:
+                yield plain, list(run)
+                continue
+            for column in regions[region]:
+                for number, part in groupby(column, guessed.get):
+                    own = list(part)
+                    if number is None or own != members[number] or mostly_lower_case([items[index] for index in own]):
+                        yield plain, own
+                    else:
+                        yield blocks[number], own
+            regions[region] = []
+
+
 def _in_reading_order(items: list[TextItem], text: str) -> list[TextItem]:
     """From the top, unless the block runs over two columns. Then only its text tells the order."""
     runs: list[list[TextItem]] = []
@@ -84,7 +125,7 @@ def _in_reading_order(items: list[TextItem], text: str) -> list[TextItem]:
     keys = [bare("".join(item.text for item in run)) for run in runs]
     long = [run for run, key in zip(runs, keys, strict=True) if len(key) > 20]
     first_edge = min((run[-1].x + run[-1].width for run in long), default=math.inf)
-    if any(run[0].x > first_edge for run in long):
+    if text and any(run[0].x > first_edge for run in long):
         target, taken, places = bare(text), set(), [-1]
         for key in keys:
             place = target.find(key)

@@ -64,7 +64,7 @@ def _read(data: bytes, draft: Draft) -> list[Page]:
             pages[page.page_num] = Page(page.page_num, page.height, []) if garbled else lay_out(page)
             if garbled or len(text) < _SPARSE_CHARACTERS:
                 sparse.append(page.page_num)
-            elif turn := _turn(page):
+            if not garbled and text and (turn := _turn(page)):
                 turns[page.page_num] = turn
     if damaged := [number for number in range(1, total + 1) if number not in pages]:
         if not pages:

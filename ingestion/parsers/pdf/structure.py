@@ -181,7 +181,7 @@ def _text(passage: _Passage, joiner: Joiner) -> str:
     links: list[Link] = []
     for line, following in zip(passage.lines, [*passage.lines[1:], None], strict=True):
         links += [Link(link.start + len(text), link.end + len(text), link.address) for link in line.links]
-        if following and (_is_full(line, following) or following.text[:1].islower()):
+        if following and (_is_full(line, following) or following.text[:1].islower() or line.text.endswith("-")):
             text += joiner.prepare(line.text, following.text)
         else:
             text += line.text + "\n"

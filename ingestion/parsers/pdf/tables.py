@@ -40,13 +40,31 @@ def guessed_table(block: LayoutBlock, items: list[TextItem], links: Links) -> It
             )
 
 
+def mostly_lower_case(items: list[TextItem]) -> bool:
+    words = [word for item in items for word in item.text.split()]
+    return sum(map(str.islower, words)) * 2 > len(words)
+
+
+def has_gutter(items: list[TextItem]) -> bool:
+    """Whether the gaps in the lines stand above each other, as in a table but not in justified prose."""
+    if not mostly_lower_case(items):
+        return True
+    lines = [[(one.x + one.width, two.x) for one, two in pairwise(band)] for band in in_bands(items) if len(band) > 1]
+    clear = 0.8 * items[0].height
+    return any(
+        sum(any(left <= edge - clear and edge - 1 <= right for left, right in line) for line in lines)
+        >= max(2, 0.6 * len(lines))
+        for line in lines[:8]
+        for _, edge in line
+    )
+
+
 def _is_prose(row: list[LayoutCell], items: list[TextItem]) -> bool:
     """Whether each line is one unbroken stretch of words, with no gap where a column would end."""
     bands = in_bands(items)
     gaps = (right.x - left.x - left.width > 0.7 * left.height for band in bands for left, right in pairwise(band))
-    words = [word for item in items for word in item.text.split()]
     cut_up = sum(bool(cell.text) for cell in row) > 1
-    return cut_up and not any(gaps) and sum(map(str.islower, words)) * 2 > len(words)
+    return cut_up and not any(gaps) and mostly_lower_case(items)
 
 
 def _guessed_rows(row: list[LayoutCell], items: list[TextItem], links: Links) -> Iterator[Row]:
