@@ -91,10 +91,9 @@ class Corpus:
             first, second, share = (column[chunk_id % BATCH] for column in recipes[chunk_id // BATCH])
             title, headings, text = self.chunks[first]
             text = splice(text, self.chunks[second][2], share)
+            names = {"chunk_id": chunk_id, "document_id": chunk_id, "version_id": chunk_id, "path": f"{chunk_id}.md"}
             place = {"page": None, "ordinal": 0, "start": 0, "end": len(text), "changed": date.today()}
-            passages.append(
-                Passage(chunk_id=chunk_id, document_id=chunk_id, title=title, headings=headings, text=text, **place)
-            )
+            passages.append(Passage(title=title, headings=headings, text=text, **names, **place))
         return passages
 
     def load_at(self, places: Sequence[tuple[int, int]]) -> list[Passage]:
