@@ -78,6 +78,7 @@ if PUBLIC_URL.startswith("https://"):
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 SESSION_COOKIE_NAME = "footnote_session"
 CSRF_COOKIE_NAME = "footnote_csrf"
+CSRF_FAILURE_VIEW = "assistant.web.failures.stale_form"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -91,10 +92,9 @@ INSTALLED_APPS = [
     "assistant.tenants",
     "assistant.documents",
     "assistant.chat",
+    "assistant.sources",
     "assistant.web",
 ]
-if (Path(__file__).parent / "sources" / "__init__.py").exists():
-    INSTALLED_APPS.append("assistant.sources")
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
@@ -125,6 +125,7 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 STATIC_ROOT = _assets / "static"  # served as it stands, with no collecting step
+WHITENOISE_MAX_AGE = 0  # browsers revalidate, so that an upgrade never mixes old and new modules
 
 AUTH_USER_MODEL = "tenants.Member"
 AUTHENTICATION_BACKENDS = ["assistant.tenants.signin.MemberBackend"]

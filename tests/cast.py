@@ -1,11 +1,15 @@
 """The people that the tests share, and short ways to set a scene."""
 
 from assistant.documents.collections import default_collection, save_collection
+from assistant.documents.indexes import live_index, opened
+from assistant.documents.models import Chunk
+from assistant.documents.search import search_documents
 from assistant.documents.uploads import OnCollision, Upload, add_document
 from assistant.jobs.runner import Runner
 from assistant.tenants.access import built_in_admin, group_principal
 from assistant.tenants.actions import ensure_member, ensure_tenant, save_group
 from assistant.tenants.models import Member
+from retrieval.types import Question
 
 PASSWORD = "correct horse battery"
 
@@ -43,3 +47,20 @@ class Cast:
             run_jobs()
             document.refresh_from_db()
         return document
+
+
+REFUNDS = "# Refunds\n\nA refund reaches the customer's card within five working days."
+REFUND_QUESTION = "How long does a refund take?"
+
+
+def found(member, text):
+    """The paths of the documents that a search ranks, best first."""
+    return list(dict.fromkeys(passage.path for passage in search_documents(member, Question(text)).ranked))
+
+
+def indexed_ids(tenant):
+    return [chunk_id for chunk_id, _ in opened(live_index()).labels(tenant.id)]
+
+
+def chunk_ids(tenant):
+    return list(Chunk.objects.filter(version__document__tenant=tenant).order_by("id").values_list("id", flat=True))

@@ -27,7 +27,8 @@ class Reader:
         granted = DocumentGrant.objects.filter(principal__in=self._principals).values("document_id")
         return documents.filter(
             Q(follows_collection=True, collection_id__in=self._collection_grants().values("collection_id"))
-            | Q(follows_collection=False, id__in=granted)
+            | Q(follows_collection=False, id__in=granted),
+            hidden=False,
         )
 
     def scope(self) -> Scope:
@@ -41,7 +42,7 @@ class Reader:
 
 def index_labels(document: Document) -> frozenset[str]:
     """What the document's chunks carry in the index. With no label, no scope matches."""
-    if document.archived or document.deleted:
+    if document.archived or document.hidden or document.deleted:
         return frozenset()
     if document.follows_collection:
         return frozenset({ADMINS, _collection_principal(document.collection_id)})

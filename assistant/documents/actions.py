@@ -63,6 +63,12 @@ def archive_documents(document_ids: Many[int], *, archived: bool, actor: Member)
 
 
 @transaction.atomic
+def hide_documents(document_ids: Many[int], *, hidden: bool, actor: Member) -> None:
+    managed_documents(actor, document_ids).update(hidden=hidden)
+    request_sync(actor.tenant_id, document_ids)
+
+
+@transaction.atomic
 def delete_documents(document_ids: Many[int], *, actor: Member) -> None:
     managed_documents(actor, document_ids).update(deleted=True)
     request_sync(actor.tenant_id, document_ids)

@@ -54,6 +54,7 @@ class Document(models.Model):
     latest = models.ForeignKey("Version", models.DO_NOTHING, null=True, related_name="+")  # the newest upload
     origin_url = models.TextField(default="")  # where a synced page lives
     archived = models.BooleanField(default=False)  # out of search, still readable
+    hidden = models.BooleanField(default=False)  # a source no longer lists it: out of search, and for admins only
     deleted = models.BooleanField(default=False)  # gone for all readers; a job then removes what is stored
 
     class Meta:

@@ -36,7 +36,7 @@ class ReadablePassages:
     """The index learns of a revocation or a new version only when its job runs, so the database has the last word."""
 
     def __init__(self, reader: Reader) -> None:
-        self._documents = reader.documents().filter(archived=False)
+        self._documents = reader.documents().filter(archived=False, hidden=False)
 
     def load(self, chunk_ids: Sequence[int]) -> list[Passage]:
         found = {passage.chunk_id: passage for passage in self._select(Q(id__in=chunk_ids))}

@@ -84,7 +84,8 @@ async def _choices(messages: Sequence[Any]) -> AsyncGenerator[Any, None]:
                     if chunk is None:
                         return
                     for choice in (chunk.choices or [])[:1]:
-                        deadline = max(deadline, clock() + SILENCE_SECONDS)
+                        if choice.delta and (choice.delta.content or choice.delta.model_extra):  # words or reasoning
+                            deadline = clock() + SILENCE_SECONDS
                         yield choice
     except (openai.OpenAIError, httpx2.HTTPError, TimeoutError, ValueError) as error:
         raise LlmError(explain(error)) from None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from django.apps.registry import Apps
+from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management.color import no_style
@@ -21,6 +22,8 @@ from assistant.jobs.models import Job
 from assistant.operations.backup import FORMAT, MANIFEST, stored_models, table_name
 from assistant.operations.prepare import prepare_database
 from assistant.operations.reindex import finish_indexing, request_all_documents, retire
+from assistant.sources.models import Source
+from assistant.sources.secrets import seal, unseal
 from assistant.tenants.models import Tenant
 
 BYTES_PER_INSERT = 4 * 1024**2
@@ -64,6 +67,11 @@ def _load(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
     with transaction.atomic():
         Document.objects.filter(id__in=manifest["deleted_meanwhile"]).update(deleted=True)
         Job.objects.update(holder="", lease_until=None, attempts=0, error="")
+        for source in Source.objects.exclude(credentials=""):
+            source.credentials = seal(
+                unseal(source.credentials, secret_key=manifest["secret_key"]), secret_key=settings.SECRET_KEY
+            )
+            source.save(update_fields=["credentials"])
         _replace_index()
         request_all_documents()
     for index in unused_indexes:

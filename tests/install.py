@@ -1,0 +1,41 @@
+"""The `footnote` command in processes of its own, on a data folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+MANAGE = Path(__file__).parent.parent / "manage.py"
+
+
+class Install:
+    def __init__(self, folder, **settings):
+        self.folder = folder
+        self.environment = {name: value for name, value in os.environ.items() if not name.startswith("FOOTNOTE_")}
+        self.environment |= {f"FOOTNOTE_{name}": str(value) for name, value in {"DATA_DIR": folder, **settings}.items()}
+
+    def start(self, *arguments, **options):
+        command = [sys.executable, MANAGE, *map(str, arguments)]
+        return subprocess.Popen(command, env=self.environment, text=True, stdout=subprocess.PIPE, **options)
+
+    def run(self, *arguments, status=0):
+        process = self.start(*arguments, stderr=subprocess.PIPE)
+        stdout, stderr = process.communicate(timeout=300)
+        assert process.returncode == status, stderr
+        assert "Traceback" not in stderr
+        return subprocess.CompletedProcess(arguments, status, stdout, stderr)
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    @contextmanager
+    def serving(self, *arguments):
+        """Yield the server's process, with its address as `url`."""
+        with self.start("serve", "--port", 0, *arguments) as process:
+            try:
+                process.url = process.stdout.readline().split()[-1].rstrip("/")
+                yield process
+            finally:
+                process.terminate()
