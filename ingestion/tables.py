@@ -50,7 +50,7 @@ def split_header(rows: list[Row]) -> tuple[list[Row], Row | None, list[Row]]:
     width = max(map(filled, sample))
     for index, (row, below) in enumerate(pairwise(sample)):
         if index + 2 < len(rows) and _groups_columns(row, below, rows[index + 2]):
-            groups = list(accumulate(row, lambda left, cell: cell or left))
+            groups = list(accumulate(row, lambda left, cell: cell or left, initial=""))[1:]
             names = merge_names([groups, below])
             if estimate_tokens(" ".join(names)) <= MAX_TOKENS // 3:  # or the names would crowd out the values
                 return rows[:index], names, rows[index + 2 :]

@@ -10,7 +10,7 @@ _INVISIBLE = re.compile(
     "\x1b\\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\ufeff\ud800-\udfff\ufffe\uffff]"
 )
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x0c\x85\u2028\u2029]")
-_LIST_MARKER = re.compile(r"(?:(?P<bullet>[-*+•◦▪‣●○■–])|\d{1,3}[.)]|[a-z]\))\s+(?=\S)")
+_LIST_MARKER = re.compile(r"(?:(?P<bullet>[-*+•◦▪‣●○■–])|\d{1,3}[.)]|[a-z]\)|[a-h]\.)\s+(?=\S)")
 _WRAPPED_LINE_LENGTH = 60
 
 

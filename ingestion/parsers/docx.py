@@ -10,7 +10,7 @@ from lxml import etree
 
 from ingestion.draft import Draft
 from ingestion.parsers.docx_numbering import Numbering, value
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.parsers.html_walker import footnote, read_fragment
 from ingestion.parsers.package import Element, Package, attribute, diagram_lines
 
 # Styles that this module gives to paragraphs, and that no document defines.
@@ -23,6 +23,8 @@ _STYLE_MAP = "\n".join(
     ]
 )
 _MARKED = re.compile("<(li[^>]*|h\\d)>\ufdd0([^\ufdd1]*)\ufdd1")  # two noncharacters carry a marker through mammoth
+_NOTE = re.compile(r'<li id="(\w+note-[\d-]+)">(.*?)</li>(?=<li id="\w+note-|</ol>$)', re.DOTALL)
+_NOTE_MARK = re.compile(r'<a href="#(\w+note-[\d-]+)"[^>]*>\[(\d+)\]</a>')
 _CODE_STYLE = re.compile(r"source code|preformatted|^code\b")
 _OFF = ("", "0", "false", "off")
 
@@ -55,9 +57,16 @@ def parse(data: bytes, draft: Draft) -> None:
         convert_image=mammoth.images.img_element(keep_picture),
     ).value
     markup = re.sub("\ufdd0|\ufdd1", " ", _MARKED.sub(r'<\1 data-marker="\2">', markup))
-    read_fragment(markup, draft, pictures.get, bold_headings=True)
+    read_fragment(_with_notes_in_place(markup), draft, pictures.get, bold_headings=True)
     for text in dict.fromkeys(_margin_texts(package, related, styles)):
         draft.paragraph(text)
+
+
+def _with_notes_in_place(markup: str) -> str:
+    """mammoth lists footnotes at the end, where they would belong to the last section."""
+    notes = dict(_NOTE.findall(markup))
+    body = _NOTE.sub("", markup)
+    return _NOTE_MARK.sub(lambda mark: footnote(mark[2], notes.get(mark[1], "")), body)
 
 
 class _Styles:

@@ -3,7 +3,7 @@
 import email
 import email.policy
 from collections.abc import Iterator
-from email.message import EmailMessage
+from email.message import EmailMessage, MIMEPart
 from typing import cast
 
 from ingestion.draft import Draft
@@ -48,7 +48,7 @@ def _leaves(part: EmailMessage) -> Iterator[EmailMessage]:
         yield from _leaves(child)
 
 
-def _bytes(part: EmailMessage) -> bytes:
+def _bytes(part: MIMEPart) -> bytes:
     return cast(bytes, part.get_payload(decode=True) or b"")
 
 

@@ -48,14 +48,21 @@ def remove_unseen(root: LexborNode) -> None:
     """Remove scripts, and deleted or hidden text. A closed tab or accordion is one click away, so it stays."""
     panels = {name for node in root.css("[aria-controls]") for name in (node.attributes["aria-controls"] or "").split()}
     unseen = root.css(_NEVER_SHOWN)
-    for node in root.css("[hidden], [style]"):
+    for node in root.css("[hidden], [style], [class=hidden]"):
         attributes = node.attributes
-        hidden = "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style") or "")
+        hidden = "hidden" in (*attributes, attributes.get("class")) or _HIDING_STYLE.search(
+            attributes.get("style") or ""
+        )
         opens = node.id in panels or attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
         if hidden and not opens and node.mem_id != root.mem_id:
             unseen.append(node)
     for node in unseen:
         node.decompose(recursive=False)
+
+
+def footnote(mark: str, markup: str) -> str:
+    """For a converter to put where the mark stands. The note is read after that block, and so in its section."""
+    return f'<object data-note="{mark}">{markup}</object>'  # unlike <span>, it may hold paragraphs inside one
 
 
 class Walker:
@@ -69,6 +76,7 @@ class Walker:
         self._length = 0
         self._links: list[Link] = []
         self._pictures: list[LexborNode] = []  # shown after the block, so that an icon does not split a sentence
+        self._notes: list[LexborNode] = []
         self._lists: list[tuple[str, int]] = []  # each open list's style of counter (empty for bullets) and next number
         self._marker = ""  # of the open item, until its first text is added
         self._level = 1  # of the open item, when it is in no list
@@ -97,6 +105,9 @@ class Walker:
                 self._write("\n")
             case "img":
                 self._pictures.append(node)
+            case "object" if "data-note" in node.attributes:
+                self._write(f"[{node.attributes['data-note']}]")
+                self._notes.append(node)
             case "a":
                 self._link(node)
             case "s" | "strike":
@@ -200,8 +211,13 @@ class Walker:
         if self._flat:
             self._write(" ")
             return
-        if (text := self._take()).strip():
-            if self._lists or self._marker:
+        in_list = bool(self._lists or self._marker)
+        texts = [self._take()]
+        while self._notes:
+            note = self._notes.pop(0)
+            texts.append(f"[{note.attributes['data-note']}] {self._flat_text(note)}")
+        for text in filter(str.strip, texts):
+            if in_list:
                 self._draft.item(text, self._marker, len(self._lists) or self._level)
                 self._marker = ""
             else:

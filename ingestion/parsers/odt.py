@@ -1,10 +1,11 @@
 """OpenDocument text, by way of HTML."""
 
+import re
 from html import escape
 
 from ingestion.draft import Draft
 from ingestion.numbering import spell
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.parsers.html_walker import footnote, read_fragment
 from ingestion.parsers.package import Element, Package, attribute, local_name
 
 _SKIPPED = {"tracked-changes", "annotation", "table-of-content", "hidden-text", "covered-table-cell", "forms"}
@@ -18,8 +19,8 @@ def parse(data: bytes, draft: Draft) -> None:
     if (text := content.find("{*}body/{*}text")) is None:
         raise ValueError("it holds no text document")
     converter = _Converter(package.xml("styles.xml"), content)
-    markup = converter.children(text)
-    read_fragment(markup + "".join(converter.notes), draft, package.read, bold_headings=True)
+    markup = re.sub(r"</pre>\s*<pre>", "\n", converter.children(text))
+    read_fragment(markup, draft, package.read, bold_headings=True)
     if content.find(".//{*}object") is not None or content.find(".//{*}object-ole") is not None:
         draft.notice("Charts, formulas and files embedded in the document were not read.")
 
@@ -31,7 +32,6 @@ class _Converter:
         self._has_title = any(self._is(one, "Title") for one in roots[-1].iter("{*}p"))
         self._open_lists: list[str] = []  # the style of each
         self._counters: dict[str, dict[int, int]] = {}  # by style and depth, as the style's last list left them
-        self.notes: list[str] = []
 
     def children(self, element: Element) -> str:
         return escape(element.text or "") + "".join(self._html(child) + escape(child.tail or "") for child in element)
@@ -48,9 +48,7 @@ class _Converter:
             case "list":
                 return self._list(element)
             case "note":
-                mark = escape(element.findtext("{*}note-citation") or "")
-                self.notes.append(f'<ol><li data-marker="[{mark}]">{self.children(element)}</li></ol>')
-                return f"[{mark}]"
+                return footnote(escape(element.findtext("{*}note-citation") or ""), self.children(element))
             case "image":
                 frame = element.getparent()
                 description = frame.findtext("{*}desc") or frame.findtext("{*}title") or ""

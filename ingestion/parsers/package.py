@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from typing import TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
@@ -10,7 +11,7 @@ from ingestion import limits
 from ingestion.archive import open_zip
 from ingestion.errors import ParseError
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 NEEDS_PASSWORD = "needs a password to open. Save a copy without one, and upload that."

@@ -7,6 +7,7 @@ from typing import Any
 from lxml import etree
 from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER
+from pptx.oxml.xmlchemy import OxmlElement
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
@@ -33,6 +34,7 @@ def parse(data: bytes, draft: Draft) -> None:
         if slide.element.get("show") in ("0", "false"):
             draft.notice(f"Slide {number} is hidden and was not read.")
             continue
+        _unwrap_alternatives(slide.element)
         shapes = list(slide.shapes)
         title = next((shape for shape in shapes if _role(shape) in _TITLES and shape.text_frame.text.strip()), None)
         if title is not None:
@@ -44,6 +46,18 @@ def parse(data: bytes, draft: Draft) -> None:
             draft.note = True
             _read_text(notes, False, draft)
             draft.note = False
+
+
+def _unwrap_alternatives(slide: Any) -> None:
+    """python-pptx skips a shape that is stored in two versions, as any text box with an equation is."""
+    for equation in list(slide.iterfind(".//{*}p/{*}m")):
+        run = OxmlElement("a:r")
+        run.append(OxmlElement("a:t"))
+        run.text = " ".join(text.text or "" for text in equation.iter("{*}t"))
+        equation.addprevious(run)
+    for versions in list(slide.iter("{*}AlternateContent")):
+        for shape in versions.findall("{*}Choice[1]/{*}sp") + versions.findall("{*}Choice[1]/{*}graphicFrame"):
+            versions.addprevious(shape)
 
 
 def _role(shape: Any) -> PP_PLACEHOLDER | None:

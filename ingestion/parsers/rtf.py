@@ -6,7 +6,7 @@ from html import escape
 
 from ingestion.draft import Draft
 from ingestion.errors import ParseError
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.parsers.html_walker import footnote, read_fragment
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:\\'[0-9a-fA-F]{2}|[^\\{}])+)|\\(.)|([{}])", re.DOTALL)
 _HEX = re.compile(rb"\\'(..)")
@@ -84,14 +84,16 @@ class _Reader:
         self._end_paragraph()
 
     def markup(self) -> str:
-        notes = (f"<p>[{number}] {note}</p>" for number, note in enumerate(self._notes, 1))
-        markup = "".join([*self._html, "</table>" * self._table_open, *notes])
+        markup = "".join(self._html) + "</table>" * self._table_open
         return markup.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # \uN gives halves of a pair
 
     def _close_group(self) -> None:
         self._to_skip = 0
-        if self.groups.pop().link_open:
+        closed = self.groups.pop()
+        if closed.link_open:
             self._paragraph.append("</a>")
+        if closed.destination == "footnote" and not self.groups[-1].destination and self._notes[-1]:
+            self._paragraph.append(footnote(str(len(self._notes)), self._notes[-1]))
 
     def _control(self, word: str, number: int | None) -> None:
         group = self.groups[-1]
@@ -125,7 +127,6 @@ class _Reader:
             case "plain":
                 group.hidden = group.deleted = group.bold = False
             case "footnote":
-                self._write(f"[{len(self._notes) + 1}]")
                 self._notes.append("")
                 group.destination = word
             case "fldrslt" if link := re.search(r'HYPERLINK\s+"?([^"\s]+)', self._asides.pop("fldinst", "")):

@@ -39,9 +39,10 @@ def paired_grids(items: list[TextItem]) -> Iterator[Grid]:
     for _, left, right, edge in _side_by_side(items):
         width = edge - min(item.x for item in left)
         if (openings := _row_openings(left, right)) and all(item.x < edge + width - 10 for item in right):
+            top = min(item.y for item in right)  # above it may stand the short last line of a paragraph
             grid: Grid = [[[], []] for _ in range(len(openings) + 1)]
             for column, side in enumerate((left, right)):
-                for item in side:
+                for item in (item for item in side if item.y + item.height / 2 > top):
                     grid[bisect(openings, item.y + item.height / 2)][column].append(index_of[id(item)])
             yield grid
 

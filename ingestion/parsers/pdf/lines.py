@@ -60,10 +60,11 @@ def _line(items: list[TextItem], links: list[DocumentAnnotation], heading_ids: s
     main = max(items, key=lambda item: len(item.text))
     size = round((main.font_height or main.height) * 2) / 2
     text = ""
-    found = []
+    found: list[Link] = []
     for previous, item in zip([None, *items], items, strict=False):
         if previous is not None:
             touching = item.confidence is None and item.x - previous.x - previous.width < 0.12 * size
+            touching = touching and not (text.endswith(".") and text[:-1].isdigit() and item.text[:1].isalpha())
             raised = item.height < 0.8 * previous.height and text[-1:].isdigit()
             text += "^" if touching and raised else "" if touching else " "
         piece = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), item.text)

@@ -22,7 +22,7 @@ def grid_table(grid: Grid, items: list[TextItem], links: Links) -> Table:
     return Table(texts, _is_bold([item for cell in rows[0] for item in cell]))
 
 
-def guessed_table(block: LayoutBlock, items: list[TextItem], links: Links) -> Iterator[Line | Table]:
+def guessed_table(block: LayoutBlock, items: list[TextItem], links: Links) -> list[Line | Table]:
     """A table that liteparse found by its alignment alone, less the lines of prose that it cut into cells."""
     rows = [row for row in [block.header, *(block.rows or [])] if row]
     tops = [min((cell.bbox.y for cell in row if cell.bbox), default=math.inf) for row in rows]
@@ -30,14 +30,18 @@ def guessed_table(block: LayoutBlock, items: list[TextItem], links: Links) -> It
         [item for item in items if top <= item.y + item.height / 2 < bottom]
         for top, bottom in pairwise([-math.inf, *tops[1:], math.inf])
     ]
+    parts: list[Line | Table] = []
     for is_prose, run in groupby(zip(rows, bands, strict=False), lambda pair: _is_prose(*pair)):
         pairs = list(run)
         if is_prose:
-            yield from make_lines(_from_the_top([item for _, band in pairs for item in band]), links, set())
+            parts += make_lines(_from_the_top([item for _, band in pairs for item in band]), links, set())
         else:
-            yield Table(
-                [part for row, band in pairs for part in _guessed_rows(row, band, links)], _is_bold(pairs[0][1])
-            )
+            texts = [part for row, band in pairs for part in _guessed_rows(row, band, links)]
+            parts.append(Table(texts, _is_bold(pairs[0][1])))
+    # liteparse may leave out what fits none of its cells.
+    read = bare("".join(part.text if isinstance(part, Line) else "".join(map("".join, part.rows)) for part in parts))
+    left_out = [item for item in items if not all(bare(word) in read for word in item.text.split())]
+    return [*parts, *make_lines(_from_the_top(left_out), links, set())]
 
 
 def mostly_lower_case(items: list[TextItem]) -> bool:
@@ -94,7 +98,8 @@ def _separate(cells: list[list[TextItem]]) -> list[list[list[TextItem]]]:
     for band in in_bands([item for cell in cells for item in cell]):
         below_text = {column_of[id(item)] for item in band if parts[-1][column_of[id(item)]]}
         numbers = {column_of[id(item)] for item in band if is_value(item.text.strip())} & below_text
-        if len(numbers) > 1 and len(numbers) * 2 >= len(below_text):
+        fills_row = len(below_text) > 0.6 * sum(map(bool, parts[-1]))  # unlike the ends of a few wrapped cells
+        if fills_row and len(numbers) > 1 and len(numbers) * 2 >= len(below_text):
             parts.append([[] for _ in cells])
         for item in band:
             parts[-1][column_of[id(item)]].append(item)

@@ -78,6 +78,17 @@ def test_slides_flag_notes_read_charts_and_skip_what_is_hidden():
     assert result.notices == ["Slide 2 is hidden and was not read."]
 
 
+def test_a_slides_text_box_with_an_equation_is_read():
+    def add_equation(xml):
+        xml = xml.replace("</a:r>", '</a:r><x:m xmlns:x="urn:x"><x:t>a+b</x:t></x:m>')
+        xml = xml.replace("<p:sp>", '<x:AlternateContent xmlns:x="urn:x"><x:Choice><p:sp>')
+        return xml.replace("</p:sp>", "</p:sp></x:Choice></x:AlternateContent>")
+
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[5]).shapes.title.text = "The fee is "
+    assert texts("pptx", rezipped(saved(deck), "ppt/slides/slide1.xml", add_equation)) == ["The fee is a+b"]
+
+
 def test_odt_leaves_out_what_is_hidden_and_keeps_footnotes():
     body = """<office:text><text:tracked-changes><text:p>Deleted</text:p></text:tracked-changes>
         <text:p>Five<text:s/>days<text:span text:style-name="off"> secret</text:span><office:annotation>
@@ -93,4 +104,4 @@ def test_rtf_leaves_out_what_is_hidden_and_keeps_links_footnotes_and_any_script(
         r"Caf\'e9 {\f1\'e4\'e0} \u8364?5 \u-10179?\u-8704? <b>{\v secret}{\deleted gone}{\footnote Net.}\par "
         r'{\field{\*\fldinst HYPERLINK "https://a.example"}{\fldrslt Form}}\par}'
     )
-    assert texts("rtf", source) == ["Café да €5 😀 <b>[1]", "Form (https://a.example)", "[1] Net."]
+    assert texts("rtf", source) == ["Café да €5 😀 <b>[1]", "[1] Net.", "Form (https://a.example)"]

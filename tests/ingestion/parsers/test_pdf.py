@@ -1,4 +1,5 @@
 import io
+import random
 import shutil
 
 import pytest
@@ -79,6 +80,27 @@ def test_a_table_keeps_its_column_names_over_pages_and_running_lines_are_read_on
     assert [block.text for block in result.blocks if block.kind != "row"] == ["Parts catalogue"]
     assert result.blocks[-1].text.startswith("Part: 00100 | Name: Bracket model 100 | Discount: 10%")
     assert result.blocks[-1].page == 3
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_no_word_is_lost_from_a_page_that_only_half_looks_like_a_table(seed):
+    chance = random.Random(seed)
+    file = io.BytesIO()
+    canvas = Canvas(file)
+    edges = sorted(chance.sample([40, 130, 220, 310, 400, 490], chance.randint(2, 4)))
+    words = []
+    for y in range(740, 400, -chance.choice([11, 14, 20, 30])):
+        for x in (x for x in edges if chance.random() < 0.85):
+            words.append(f"q{len(words)}z")
+            canvas.setFont(chance.choice(["Helvetica"] * 6 + ["Helvetica-Bold", "Courier"]), 9)
+            canvas.drawString(
+                x, y, chance.choice(["", "", "1. ", "The "]) + words[-1] + chance.choice(["", ".", " 12"])
+            )
+        if chance.random() < 0.5:
+            canvas.line(edges[0] - 4, y - 3, 580, y - 3)
+    canvas.save()
+    found = text("pdf", file.getvalue())
+    assert [word for word in words if word not in found] == []
 
 
 def test_a_link_keeps_its_address():

@@ -42,6 +42,10 @@ def test_wrapped_sentences_are_joined_and_separate_lines_are_not(suffix):
     assert text(suffix, "Refunds take\nfive days.\nOwner: Billing") == "Refunds take five days.\nOwner: Billing"
 
 
+def test_terminal_colours_and_unbreakable_characters_do_not_hide_structure_or_codes():
+    assert texts("md", "#\xa0Orders\n\n\x1b[32mORD\u20111002\x1b[0m") == ["Orders", "ORD-1002"]
+
+
 def test_a_rule_at_the_top_is_not_front_matter():
     assert "Read this first" in text("md", "---\nRead this first\n\n---\nText")
 
