@@ -1,12 +1,12 @@
 """Reciprocal rank fusion."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 RRF_K = 60
 
 
-def fuse(rankings: Sequence[Sequence[int]]) -> list[int]:
+def fuse(rankings: Iterable[Iterable[int]]) -> list[int]:
     """Merge rankings of chunk ids into one, best first."""
     scores: defaultdict[int, float] = defaultdict(float)
     for ranking in rankings:

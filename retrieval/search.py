@@ -1,17 +1,48 @@
 """From a question to the passages that answer it."""
 
-from dataclasses import dataclass, field
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from retrieval.entries import embedding_text
+from retrieval.candidates import CANDIDATES, LEG_SIZE, run_legs
+from retrieval.code_check import check_codes
+from retrieval.codes import codes_in
+from retrieval.confidence import (
+    DROPS_SUBJECT_BELOW,
+    FOLLOWS,
+    Signals,
+    Verdict,
+    answer_signals,
+    follow_signals,
+    probability,
+    verdict_for,
+)
+from retrieval.context import PASSAGES, build_context
+from retrieval.entries import passage_text
 from retrieval.fuse import fuse
 from retrieval.index import Index, IndexUnavailable, KeywordLeg, Leg, VectorLeg
+from retrieval.library import Library
 from retrieval.models import Embedder, Reranker
-from retrieval.terms import terms, tokens
+from retrieval.models.workers import core_count
+from retrieval.query import MOST_WORDS, Query, both_ends, printable, read_question
+from retrieval.rank import Weights, rank
+from retrieval.terms import tokens
 from retrieval.types import Passage, PassageStore, Question, Scope
+from retrieval.typos import mend_typos
+
+__all__ = ["Method", "SearchResult", "Searcher", "Tuning", "Verdict"]
+
+JUDGED_UNDER_OVERLOAD = 2
+
+_unhurried_searches = threading.BoundedSemaphore(core_count())
 
 
 class Method(StrEnum):
+    """The rungs of the ladder. All but the last search for the question as typed and ignore the conversation."""
+
     VECTOR = "vector"
     KEYWORD = "keyword"
     HYBRID = "hybrid"
@@ -19,48 +50,133 @@ class Method(StrEnum):
     DEFAULT = "default"
 
 
-class Verdict(StrEnum):
-    ANSWER = "answer"
-    UNCERTAIN = "uncertain"
-    NOT_FOUND = "not_found"
-
-
 @dataclass(frozen=True, kw_only=True)
 class SearchResult:
-    ranked: list[Passage]
-    passages: list[Passage]
+    ranked: list[Passage]  # single chunks, best first, whatever the verdict
+    passages: list[Passage]  # what to answer from or, when not found, the nearest there is
     verdict: Verdict
     missing_codes: list[str] = field(default_factory=list)
     suggested_codes: list[str] = field(default_factory=list)
-    degraded: bool = False
-    reduced: bool = False
-    timings: dict[str, float] = field(default_factory=dict)
+    degraded: bool = False  # a leg was incomplete, so nothing is claimed to be missing
+    reduced: bool = False  # more searches ran at once than there are cores, so this one re-ranked less
+    timings: dict[str, float] = field(default_factory=dict)  # milliseconds by stage
+    signals: Signals = field(default_factory=dict)  # what the verdict rests on
 
 
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The same for all data. Only benchmarks change it, to measure what each lever adds."""
+
+    weights: Weights = field(default_factory=Weights)
+    codes: bool = True
+    tickets: bool = True
+    typos: bool = True
+    subject_check: bool = True
+
+
+@dataclass(frozen=True)
 class Searcher:
-    def __init__(self, index: Index, embedder: Embedder, reranker: Reranker) -> None:
-        self.index, self.embedder, self.reranker = index, embedder, reranker
+    """Safe to share between threads. The store is called only on the thread that calls `search`."""
+
+    index: Index
+    embedder: Embedder
+    reranker: Reranker
+    tuning: Tuning = field(default_factory=Tuning)
 
     def search(
         self, question: Question, scope: Scope, store: PassageStore, method: Method = Method.DEFAULT
     ) -> SearchResult:
-        text = " ".join(tokens(question.text)[-200:])
+        library = Library(self.index, scope, store)
+        if not tokens(question.text):
+            return SearchResult(ranked=[], passages=[], verdict=Verdict.NOT_FOUND)
+        if method == Method.DEFAULT:
+            with _overload() as reduced:
+                result = self._tuned(question, library, reduced=reduced)
+        else:
+            result = self._plain(Query(printable(question.text)), library, method)
+        if not library.degraded:
+            return result
+        if not result.passages:
+            raise IndexUnavailable("Part of the search failed, and the rest found nothing.")
+        verdict = Verdict.UNCERTAIN if result.verdict == Verdict.NOT_FOUND else result.verdict
+        return replace(result, degraded=True, verdict=verdict, missing_codes=[], suggested_codes=[])
+
+    def _plain(self, query: Query, library: Library, method: Method) -> SearchResult:
+        clock = _Clock()
+        text = both_ends(query.text, MOST_WORDS)
         legs: list[Leg] = []
         if method != Method.VECTOR:
-            legs.append(KeywordLeg(terms=terms(text), limit=50))
+            legs.append(KeywordLeg(terms=query.terms, limit=LEG_SIZE))
         if method != Method.KEYWORD:
-            legs.append(VectorLeg(vector=self.embedder.embed_queries([text])[0], limit=50))
-        results = self.index.search(scope, legs)
-        ids = fuse([[hit.chunk_id for hit in result.hits] for result in results])
-        readable = {passage.chunk_id: passage for passage in store.load(ids)}
-        ranked = [readable[chunk_id] for chunk_id in ids if chunk_id in readable][:40]
-        degraded = not all(result.complete for result in results)
-        if degraded and not ranked:
-            raise IndexUnavailable("The search index answered only in part.")
-        found = bool(ranked)
-        if ranked and method in (Method.TEXTBOOK, Method.DEFAULT):
-            scores = self.reranker.judge.score(text, [embedding_text(p.title, p.headings, p.text) for p in ranked])
-            ranked = [ranked[place] for place in (-scores).argsort()]
-            found = degraded or scores.max() > -7
-        verdict = Verdict.ANSWER if found else Verdict.NOT_FOUND
-        return SearchResult(ranked=ranked, passages=ranked[:8], verdict=verdict, degraded=degraded)
+            legs.append(VectorLeg(vector=self.embedder.embed_queries([text])[0], limit=LEG_SIZE))
+        ranked = [library.passages[chunk_id] for chunk_id in fuse(library.search(legs))[:CANDIDATES]]
+        clock.lap("retrieve")
+        if method == Method.TEXTBOOK:
+            logits = self.reranker.judge.score(text, [passage_text(passage) for passage in ranked])
+            ranked = [ranked[place] for place in (-logits).argsort(kind="stable")]
+            clock.lap("rerank")
+        verdict = Verdict.ANSWER if ranked else Verdict.NOT_FOUND
+        return SearchResult(ranked=ranked, passages=ranked[:PASSAGES], verdict=verdict, timings=clock.laps)
+
+    def _tuned(self, question: Question, library: Library, *, reduced: bool) -> SearchResult:
+        clock = _Clock()
+        query = (
+            read_question(question, self.embedder) if self.tuning.tickets else Query(question.text, question.history)
+        )
+        foreign = query.is_foreign(self.embedder)
+        if self.tuning.typos:
+            query = replace(query, text=mend_typos(query.text, library, self.embedder))
+        codes = codes_in(query) if self.tuning.codes else []
+        clock.lap("prepare")
+
+        legs = run_legs(query, codes, library, self.embedder)
+        signals = follow_signals(query, legs, library.passages) if query.history else {}
+        follows = probability(FOLLOWS, signals) if query.history and self.tuning.subject_check else float(bool(signals))
+        if follows < DROPS_SUBJECT_BELOW:
+            follows, legs = 0, legs.without_history()
+        candidates = [library.passages[chunk_id] for chunk_id in legs.candidates()]
+        clock.lap("retrieve")
+
+        ranked: list[Passage] = []
+        if candidates:
+            weights = replace(self.tuning.weights, judged=JUDGED_UNDER_OVERLOAD) if reduced else self.tuning.weights
+            ranking = rank(candidates, query, legs, self.reranker, weights, follows=follows, foreign=foreign)
+            ranked = ranking.passages
+            signals |= answer_signals(query, legs, ranked, judged=ranking.judged, follows=follows, foreign=foreign)
+        clock.lap("rerank")
+
+        check = check_codes(legs.holders, ranked, library)
+        verdict = check.settle(verdict_for(signals) if ranked else Verdict.NOT_FOUND)
+        passages = build_context(ranked if verdict == Verdict.NOT_FOUND else check.usable, library)
+        clock.lap("context")
+        return SearchResult(
+            ranked=ranked,
+            passages=passages,
+            verdict=verdict,
+            missing_codes=check.missing,
+            suggested_codes=check.suggested,
+            reduced=reduced,
+            timings=clock.laps,
+            signals=signals,
+        )
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self.laps: dict[str, float] = {}
+        self._last = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        started, self._last = self._last, time.perf_counter()
+        self.laps[stage] = (self._last - started) * 1000
+
+
+@contextmanager
+def _overload() -> Iterator[bool]:
+    """Whether every core already has a search of its own."""
+    has_core = _unhurried_searches.acquire(blocking=False)
+    try:
+        yield not has_core
+    finally:
+        if has_core:
+            _unhurried_searches.release()

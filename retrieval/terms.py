@@ -21,6 +21,9 @@ _INVISIBLE = regex.compile(r"\p{Cf}|\\(?=_)")
 _CODE_PREFIX = regex.compile(r"^(?:0x(?=[\da-f]{4,}$)|v(?=\d+\.\d))")
 _JOINER = regex.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
 _PIECE = regex.compile(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}(?!\p{Ll})|\d{3,}")
+_ARTICLE = regex.compile(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=\w{3})")
+_HEX = regex.compile(r"(?i)0x[\da-f]+|(?=.*\d)[\da-f]{8,}")
+_VERSION = regex.compile(r"\d+(?:\.\d+){1,5}")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "_": "-"})
 _PLAIN_PUNCTUATION = str.maketrans("’‐‑", "'--")
 
@@ -36,20 +39,46 @@ STOP_WORDS = frozenset(
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
+# What people say around any request for help. It is searched for like any other word, but names no subject.
+_SMALL_TALK = frozenset(
+    _stemmer.stemWords(
+        """
+        advice advise afternoon again ago all already also always anybody anyone anything anymore appear appreciate ask
+        cause changed code come customer day else error evening every everyone explain fail failure find fine fix get
+        give go going good got great happen hello help here hey hi idea info information issue just keep know last let
+        like look many maybe mean message more morning much need next not now off ok okay one only out pop problem
+        question really receive report resolve right run said saw say see seem seen show since solve someone
+        something sorry start still suddenly sure tell thank thing think throw time today try understand until up urgent
+        user very want warning way week well while wonder work wrong yeah yes yesterday
+        """.split()  # noqa: SIM905
+    )
+)
+
 
 def terms(text: str) -> list[str]:
     """Folded, stemmed words in text order, with each identifier both whole and in parts."""
     found: list[str] = []
-    negated = False
+    previous: tuple[str, ...] = ()
+    previous_token = ""
+    for token in tokens(text):
+        if own := _token_terms(token):
+            found += own
+            if previous == ("not",) and own[0] != "not":
+                found.append((NEGATED + own[0])[:MAX_TERM_LENGTH])
+            elif token.isdigit() and previous_token.isalpha() and previous_token.isascii():
+                found.append(whole_term(previous_token + token))  # "ORD 1002" is also ORD-1002
+            previous = own
+        previous_token = token if own else ""
+    return found
+
+
+def topic_terms(text: str) -> set[str]:
+    """One term for each different word that says what a text is about, as greetings and "it does not work" do not."""
+    found: set[str] = set()
     for token in tokens(text):
         own = _token_terms(token)
-        if not own:
-            continue
-        found += own
-        if negated and own[0] != "not":
-            found.append((NEGATED + own[0])[:MAX_TERM_LENGTH])
-        negated = own == ("not",)
-    return found
+        found.update(own[len(own) // 2 :] if _IS_UNSPACED.match(token) else own[:1])  # pairs stand in for words
+    return found - _SMALL_TALK
 
 
 def tokens(text: str) -> list[str]:
@@ -82,14 +111,16 @@ def _token_terms(token: str) -> tuple[str, ...]:
         return ("not",)
     if lowered.startswith("non-"):
         return ("not", NEGATED + whole_term(token[4:])[: MAX_TERM_LENGTH - 1], *_token_terms(token[4:]))
+    if token.isalpha() and token[1:].islower():
+        return () if lowered in STOP_WORDS else (whole_term(token),)
     # An apostrophe starts an English ending (Anna's) or ends a French or Italian article (l'erreur).
-    token = regex.sub(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=\w{3})", "", token).partition("'")[0]
+    token = _ARTICLE.sub("", token).partition("'")[0]
     segments = token.split(".")
-    parts = [part for segment in segments for part in regex.split(r"[-_]+", segment)]
-    pieces = [piece for part in parts if not _is_hex(part) for piece in _PIECE.findall(part)]
-    spellings = [spelling for spelling in (token, *segments, *parts, *pieces) if spelling.lower() not in STOP_WORDS]
-    return tuple(filter(None, dict.fromkeys(map(whole_term, spellings))))
-
-
-def _is_hex(part: str) -> bool:
-    return bool(regex.fullmatch(r"(?i)0x[\da-f]+|(?=.*\d)[\da-f]{8,}", part))
+    parts = token.replace("_", ".").replace("-", ".").split(".")
+    pieces = [piece for part in parts if not _HEX.fullmatch(part) for piece in _PIECE.findall(part)]
+    file_name = ".".join(segments[-2:]) if segments[-1].isalpha() else ""
+    # The parts of 8.5.5.2 are 8.5.5 and 8.5; its digits alone would match any other version.
+    versions = [version.rsplit(".", cut)[0] for version in _VERSION.findall(token) for cut in range(version.count("."))]
+    spellings = [token, *versions, file_name, *(part for part in (*segments, *parts, *pieces) if len(part) > 1)]
+    kept = (spelling for spelling in spellings if spelling.lower() not in STOP_WORDS)
+    return tuple(filter(None, dict.fromkeys(map(whole_term, kept))))

@@ -1,11 +1,20 @@
 """Turns texts into unit vectors."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from retrieval.models.network import Network
 from retrieval.types import Vector
+
+LARGEST_ONE_LANGUAGE_VOCABULARY = 100_000
+UNRELATED = [
+    ("How do I renew my passport?", "Whisk the eggs with sugar, then bake for twenty minutes."),
+    ("printer shows a paper jam", "Glaciers carved these valleys during the last ice age."),
+    ("Which muscles does rowing train?", "The invoice is due at the end of each quarter."),
+    ("best time to plant tulips", "The compiler inlines small functions to avoid the cost of a call."),
+]
 
 
 class Embedder:
@@ -20,6 +29,23 @@ class Embedder:
     def embed_passages(self, texts: Sequence[str], *, urgent: bool = False) -> Vector:
         """Unless urgent, this yields to queries and re-ranking, so an import never starves chat."""
         return self._embed(texts, self._network.card.passage_prompt, urgent=urgent)
+
+    def similarity(self, cosine: float) -> float:
+        """Rescale a cosine so that unrelated texts score about 0 and equal ones 1, whichever the model."""
+        return (cosine - self._unrelated_cosine) / (1 - self._unrelated_cosine)
+
+    def knows(self, word: str) -> bool:
+        """Whether the model has a token for the whole word, which makes it a real and fairly common one."""
+        return len(self._network.tokenizer.encode(f" {word.lower()}", add_special_tokens=False)) == 1
+
+    @property
+    def multilingual(self) -> bool:
+        return self._network.tokenizer.get_vocab_size(with_added_tokens=False) > LARGEST_ONE_LANGUAGE_VOCABULARY
+
+    @cached_property
+    def _unrelated_cosine(self) -> float:
+        questions, passages = zip(*UNRELATED, strict=True)
+        return float(np.mean(self.embed_queries(questions) @ self.embed_passages(passages, urgent=True).T))
 
     def _embed(self, texts: Sequence[str], prompt: str, *, urgent: bool) -> Vector:
         """A text longer than the model's window is read in several, whose vectors are averaged by length."""

@@ -1,0 +1,82 @@
+"""Identifiers in a question: error codes, order numbers, versions, file names and the like."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from retrieval.query import MOST_WORDS, Query, both_ends
+from retrieval.terms import MAX_TERM_LENGTH, tokens, topic_terms, whole_term
+
+MOST_CODES = 4
+
+# How many topic terms a question may have beside its code, for the code to keep each role.
+BESIDE_SUBJECT = 2
+BESIDE_KEY = 12
+
+_CLEAR = re.compile(
+    r"""(?x)
+    0[xX][\da-fA-F]{4,} | (?=.*\d)(?=.*[a-fA-F])[\da-fA-F]{8,}  # 0x8004010F
+    | [A-Za-z]+(?:[-_][A-Za-z]+)*[-_]?\d{3,}[\w-]*              # E4012, ORD-1002
+    | [A-Za-z][A-Za-z\d]*(?:_[A-Za-z\d]+)+                      # ERR_504_TIMEOUT
+    """
+)
+_POSSIBLE = re.compile(
+    r"""(?x)
+    [vV]?\d+(?:\.\d+){2,} | \d{3,}(?:-\d+)*                     # 2.4.1, 504
+    | [A-Za-z][\w.-]*\d[\w.-]* | \d+[A-Za-z-]+\d[\w-]*          # E42, MV-82, 4XK-200
+    | [\w.-]{2,}\.(?i:exe|dll|sys|msi|jar|log|ini|cfg|conf|config|xml|json|ya?ml|sh|bat|ps1|py|so|dat|db|zip|pdf|csv)
+    | (?:[A-Z]+[a-z]+[-.]?){3,}                                 # AccessDeniedException, Get-SendConnector
+    """
+)
+_AMOUNT_OR_DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}|[1-9]\d?0+")
+_CUE = re.compile(r"(?i)err|error|code|status|order|ticket|invoice|sku|event|id")
+_LONG_NAME = 16  # letters; longer than nearly any word, so an identifier typed in lower case
+
+
+class Role(Enum):
+    SUBJECT = auto()  # the question is about little else
+    KEY = auto()  # an unmistakable identifier in a short question
+    PASSING = auto()  # the same in a long one, where pasted logs bring many
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code:
+    spelling: str
+    term: str
+    role: Role
+    certain: bool  # False if it may be a word or a quantity, whose absence means nothing
+    inherited: bool = False  # from an earlier turn
+
+
+def codes_in(query: Query) -> list[Code]:
+    """A follow-up that says little, such as "how do I fix it?", is still about the code before it."""
+    if (own := _find_codes(query.text)) or len(query.topic) > BESIDE_SUBJECT:
+        return own
+    for text in [turn.text for turn in query.turns if turn.role == "user"]:
+        if earlier := [code for code in _find_codes(text) if code.certain and code.role != Role.PASSING]:
+            return [replace(code, inherited=True, certain=not query.topic) for code in earlier]
+        if len(topic_terms(both_ends(text, MOST_WORDS))) > BESIDE_SUBJECT:
+            break
+    return []
+
+
+def _find_codes(text: str) -> list[Code]:
+    text = both_ends(text, MOST_WORDS)
+    words = [token.partition("'")[0] for token in tokens(text)]
+    found: dict[str, tuple[str, bool]] = {}
+    for before, word in zip(["", *words], words, strict=False):
+        cued = bool(_CUE.fullmatch(before))
+        if len(word) > MAX_TERM_LENGTH or (_AMOUNT_OR_DATE.fullmatch(word) and not cued):
+            continue
+        if _CLEAR.fullmatch(word) or _POSSIBLE.fullmatch(word):
+            found.setdefault(whole_term(word), (word, cued or bool(_CLEAR.fullmatch(word))))
+        elif len(word) >= _LONG_NAME and word.isascii():
+            found.setdefault(whole_term(word), (word, False))
+    beside = len(topic_terms(text) - found.keys())
+    role = Role.SUBJECT if beside <= BESIDE_SUBJECT else Role.KEY if beside <= BESIDE_KEY else Role.PASSING
+    codes = [
+        Code(spelling=word, term=term, role=role, certain=clear or (not beside and bool(_POSSIBLE.fullmatch(word))))
+        for term, (word, clear) in found.items()
+        if clear or role == Role.SUBJECT
+    ]
+    return codes[:MOST_CODES]

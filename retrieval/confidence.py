@@ -1,0 +1,89 @@
+"""Two small logistic models: does a question continue the conversation, and do the passages answer it?
+
+`python -m benchmarks.calibrate` fits their weights.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from enum import StrEnum
+
+from retrieval.candidates import Legs, keyword_lift, vector_lift
+from retrieval.entries import passage_terms
+from retrieval.query import Query
+from retrieval.types import Passage
+
+Signals = dict[str, float]
+
+FOLLOWS = {"bias": 2.4, "length": -1.0, "likeness": 6.9, "similarity": -2.1, "fit": 3.4, "new_terms": -1.8}
+ANSWERS = {
+    "bias": -1.6,
+    "similarity": 7.4,
+    "judged": 0.24,
+    "length": -0.2,
+    "follows": -5.5,
+    "similarity_in_context": 11.4,
+}
+
+DROPS_SUBJECT_BELOW = 0.15
+NOT_FOUND_BELOW = 0.3
+UNCERTAIN_BELOW = 0.7
+
+
+class Verdict(StrEnum):
+    ANSWER = "answer"
+    UNCERTAIN = "uncertain"
+    NOT_FOUND = "not_found"
+
+
+def probability(weights: Mapping[str, float], signals: Signals) -> float:
+    logit = weights["bias"] + sum(weight * signals[name] for name, weight in weights.items() if name != "bias")
+    return (1 + math.tanh(logit / 2)) / 2
+
+
+def verdict_for(signals: Signals) -> Verdict:
+    confidence = probability(ANSWERS, signals)
+    if signals["foreign"]:  # the models' doubts mean nothing, but a keyword match still does
+        confidence = max(confidence, signals["coverage"])
+    if confidence < NOT_FOUND_BELOW:
+        return Verdict.NOT_FOUND
+    return Verdict.UNCERTAIN if confidence < UNCERTAIN_BELOW else Verdict.ANSWER
+
+
+def follow_signals(query: Query, legs: Legs, passages: Mapping[int, Passage]) -> Signals:
+    so_far = [passages[chunk_id] for chunk_id in list(legs.history_keyword)[:3]]
+    documents = {passage.document_id for passage in so_far}
+    keyword, vector = keyword_lift(legs.keyword), vector_lift(legs.vector)
+    own = {chunk_id: keyword.get(chunk_id, 0) + vector.get(chunk_id, 0) for chunk_id in keyword | vector}
+    in_place = [chunk_id for chunk_id in own if passages[chunk_id].document_id in documents]
+    known = set(query.history_terms).union(*map(passage_terms, [*so_far, *(passages[each] for each in in_place[:5])]))
+    return {
+        "length": math.log1p(len(query.topic)),
+        "likeness": legs.likeness,
+        "similarity": max(legs.vector.values(), default=0),
+        # Do the conversation's documents match the question as well as any others?
+        "fit": max((own[chunk_id] for chunk_id in in_place), default=0) / (max(own.values(), default=0) or 1),
+        "new_terms": math.log1p(len(query.topic - known)),
+    }
+
+
+def answer_signals(
+    query: Query, legs: Legs, ranked: Sequence[Passage], *, judged: float, follows: float, foreign: bool
+) -> Signals:
+    said, held = set(query.history_terms), set().union(*map(passage_terms, ranked[:3]))
+    return {
+        "length": math.log1p(len(query.topic)),
+        "similarity": max(legs.vector.values(), default=0),
+        "judged": judged,
+        "coverage": max(coverage(query, passage_terms(passage)) for passage in ranked[:3]),
+        "follows": follows,
+        "similarity_in_context": follows * max(legs.history_vector.values(), default=0),
+        "foreign": foreign,
+        # In a small library even the right chunk may be a loose match, but it stands far above the rest.
+        "background": min(legs.vector.values(), default=0),
+        "coverage_of_context": follows * len(said & held) / (len(said) + 1),
+    }
+
+
+def coverage(query: Query, held: Collection[str]) -> float:
+    """The share of the question's topic that is among these terms."""
+    return sum(term in held for term in query.topic) / len(query.topic) if query.topic else 1

@@ -1,0 +1,134 @@
+"""The second stage: every kind of evidence votes on the candidates, the cross-encoders among them.
+
+Sorting by a cross-encoder alone loses to this: it cannot tell E4012 from E4021, and knows nothing of earlier turns.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from retrieval.candidates import Legs, keyword_lift, vector_lift
+from retrieval.codes import Role
+from retrieval.entries import heading_terms, passage_terms, passage_text
+from retrieval.library import Scores
+from retrieval.models import Reranker
+from retrieval.query import Query
+from retrieval.sentences import first_words
+from retrieval.terms import NEGATED, terms
+from retrieval.types import Passage
+
+Votes = NDArray[np.floating]
+
+PAIR_TOKENS = 192
+PRECEDENCE = 100  # more than all other votes together
+FOREIGN_TRUST = 0.2
+
+
+@dataclass(frozen=True, kw_only=True)
+class Weights:
+    keyword: float = 3.5
+    vector: float = 4.5
+    phrases: float = 1.0
+    title: float = 1.0
+    negation: float = 1.0
+    history_keyword: float = 4.0
+    history_vector: float = 3.0
+    history_phrases: float = 4.0
+    screener: float = 0.05
+    judge: float = 0.25
+    judged: int = 6  # how many candidates the judge reads after a screener
+
+
+@dataclass(frozen=True)
+class Ranking:
+    passages: list[Passage]
+    judged: float  # the judge's best logit
+
+
+def rank(
+    candidates: Sequence[Passage],
+    query: Query,
+    legs: Legs,
+    reranker: Reranker,
+    weights: Weights,
+    *,
+    follows: float,
+    foreign: bool,
+) -> Ranking:
+    trust = FOREIGN_TRUST if foreign else 1
+    votes = (
+        _code_precedence(candidates, legs)
+        + weights.keyword * _of(candidates, keyword_lift(legs.keyword))
+        + weights.vector * trust * _of(candidates, vector_lift(legs.vector))
+        + weights.phrases * _shared_phrases(candidates, [query.terms])
+        + weights.title * _named_titles(candidates, query)
+        - weights.negation * _negated_titles(candidates, query)
+    )
+    if follows:
+        votes += follows * (
+            weights.history_keyword * _of_document(candidates, keyword_lift(legs.history_keyword))
+            + weights.history_vector * trust * _of(candidates, vector_lift(legs.history_vector))
+            + weights.history_phrases * _shared_phrases(candidates, query.turn_terms[:6])
+        )
+    texts = [passage_text(passage) for passage in candidates]
+    in_context = f"{first_words(query.text, 30)} {first_words(query.history_text, 40)}"
+    if reranker.screener:
+        asked = in_context if follows > 0.5 else query.model_text
+        votes += weights.screener * trust * reranker.screener.score(asked, texts, max_tokens=PAIR_TOKENS)
+    finalists = np.argsort(-votes, kind="stable")[: weights.judged]
+    logits = reranker.judge.score(query.model_text, [texts[place] for place in finalists], max_tokens=PAIR_TOKENS)
+    votes[finalists] += weights.judge * trust * (logits - logits.min())
+    return Ranking([candidates[place] for place in np.argsort(-votes, kind="stable")], float(logits.max()))
+
+
+def _of(candidates: Sequence[Passage], scores: Scores) -> Votes:
+    return np.array([scores.get(passage.chunk_id, 0.0) for passage in candidates])
+
+
+def _of_document(candidates: Sequence[Passage], scores: Scores) -> Votes:
+    """The conversation picks the document; the question picks the place in it."""
+    best: defaultdict[int, float] = defaultdict(float)
+    for passage in candidates:
+        best[passage.document_id] = max(best[passage.document_id], scores.get(passage.chunk_id, 0))
+    return np.array([best[passage.document_id] for passage in candidates])
+
+
+def _shared_phrases(candidates: Sequence[Passage], texts: Iterable[Sequence[str]]) -> Votes:
+    """How many pairs of adjacent words each candidate shares with the texts, against the most that any does."""
+    pairs = {pair for text in texts for pair in _word_pairs(text)}
+    counts = np.array([len(pairs.intersection(_word_pairs(passage_terms(passage)))) for passage in candidates])
+    return counts / (counts.max() + 1)
+
+
+def _word_pairs(text: Sequence[str]) -> Iterable[tuple[str, str]]:
+    """An identifier and its own parts would pass for a phrase, so only plain words count."""
+    return pairwise(filter(str.isalpha, text))
+
+
+def _named_titles(candidates: Sequence[Passage], query: Query) -> Votes:
+    """The question holds the whole title: "Atlas" names the page Atlas, but not the page Atlas Pro."""
+    asked = set(query.terms)
+    titles = [set(terms(passage.title)) for passage in candidates]
+    sizes = np.array([len(title) * (title <= asked) for title in titles])
+    return sizes / max(sizes.max(), 1)
+
+
+def _negated_titles(candidates: Sequence[Passage], query: Query) -> Votes:
+    """The heading denies what a question without any negation names: "No return policy" for "return policy"."""
+    denials = set() if "not" in query.terms else {NEGATED + term for term in query.terms}
+    return np.array([not denials.isdisjoint(heading_terms(passage)) for passage in candidates], float)
+
+
+def _code_precedence(candidates: Sequence[Passage], legs: Legs) -> Votes:
+    """A chunk under a title with the code goes first, then under such a heading, then any that mentions it."""
+    votes = np.zeros(len(candidates))
+    for code in legs.holders:
+        for place, passage in enumerate(candidates):
+            if code.role != Role.PASSING and code.term in passage_terms(passage):
+                headed = code.term in heading_terms(passage)
+                votes[place] += PRECEDENCE * (1 + headed + (code.term in terms(passage.title)))
+    return votes

@@ -1,0 +1,97 @@
+"""Finds the question in a pasted email thread."""
+
+import re
+
+from retrieval.models import Embedder
+from retrieval.sentences import first_words, last_words, sentences
+from retrieval.terms import topic_terms
+
+LONG_PASTE = 1000  # characters
+PARAGRAPH_WORDS = 80
+ENOUGH_TOPIC = 2  # terms; "Any idea how to fix this?" has none, so the text before it belongs to the question
+NEARBY_PARAGRAPHS = 6
+SAME_TOPIC = 0.35
+
+_HEADER = re.compile(r"(?i)(?:from|to|cc|bcc|sent|date|reply-to):\s|on .{5,120} wrote:$|-+ ?(?:original|forwarded) ")
+_SUBJECT = re.compile(r"(?i)^subject:\s*(?:(?:re|fwd?|aw):\s*)*")
+_GREETING = re.compile(
+    r"(?i)(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? [\w.]+){0,3}[,!:.]?$"
+)
+_SIGN_OFF = re.compile(
+    r"(?i)(?:(?:best|kind|warm|warmest|many|with|yours) )*"
+    r"(?:regards|wishes|thanks|thank you|cheers|sincerely|faithfully|best|all the best)"
+    r"(?: again| in advance| so much| a lot| and regards)?(?:[,!.] ?(?-i:[A-Z][\w.]* ?){0,3})?$|--$|sent from my "
+)
+_LEGAL_NOTICE = re.compile(
+    r"(?i)intended (?:solely|only|recipient)|(?:e-?mail|message).{0,60}(?:confidential|in error)"
+)
+_QUESTION_MARK = re.compile(r"[?？](?!\w)")
+
+
+def split_ticket(text: str, embedder: Embedder) -> tuple[str, list[str]]:
+    """The question, and the paragraphs that lead up to it. Any ordinary question comes back whole."""
+    messages = _messages(text)
+    if not messages:
+        return text, []
+    *earlier, latest = messages
+    lead_up = [paragraph for message in earlier for paragraph in message]
+    if sum(map(len, latest)) > LONG_PASTE or earlier:
+        asked = _on_topic(latest, embedder)
+        lead_up += [paragraph for paragraph in latest if paragraph not in asked]
+        latest = asked
+    return "\n".join(latest), lead_up
+
+
+def latest_message(text: str) -> str:
+    return "\n".join(messages[-1]) if (messages := _messages(text)) else text
+
+
+def _messages(text: str) -> list[list[str]]:
+    """The paragraphs of each message, less headers, greetings, signatures and legal notices. Quoted ones come first."""
+    quoted, own = [], []
+    for line in text.splitlines():
+        (quoted if line.startswith(">") and len(text) > LONG_PASTE else own).append(line.lstrip("> ").strip())
+    bodies: list[list[str]] = []
+    for lines in (quoted, own):
+        bodies.append([])
+        signed = False
+        for line in lines:
+            if _HEADER.match(line) or _GREETING.match(line):
+                # In a short text, a greeting follows the subject line and does not start another message.
+                if len(text) > LONG_PASTE or signed:
+                    bodies.append([])
+                signed = False
+            elif _SIGN_OFF.match(line):
+                signed = any(bodies[-1])
+            elif _LEGAL_NOTICE.search(line) and signed:
+                continue
+            elif not signed or _QUESTION_MARK.search(line) or len(line.split()) > 12:
+                if signed:  # too long for a signature: a postscript, or a message with no header
+                    bodies.append([])
+                    signed = False
+                bodies[-1].append(_SUBJECT.sub("", line) + "\n" if _SUBJECT.match(line) else line)
+    return [paragraphs for body in bodies if (paragraphs := _paragraphs("\n".join(body)))]
+
+
+def _paragraphs(body: str) -> list[str]:
+    """An overlong paragraph falls apart into its sentences."""
+    paragraphs = [" ".join(block.split()) for block in body.split("\n\n") if block.strip()]
+    return [
+        part for each in paragraphs for part in (sentences(each) if len(each.split()) > PARAGRAPH_WORDS else [each])
+    ]
+
+
+def _on_topic(paragraphs: list[str], embedder: Embedder) -> list[str]:
+    """The last question, with those of the opening and the nearby paragraphs that are about the same thing."""
+    nearby = list(range(len(paragraphs)))[-2 * NEARBY_PARAGRAPHS :]
+    last = max((place for place in nearby if _QUESTION_MARK.search(paragraphs[place])), default=nearby[-1])
+    first = last
+    while first > 0 and len(topic_terms(" ".join(paragraphs[first : last + 1]))) < ENOUGH_TOPIC:
+        first -= 1
+    core = range(first, last + 1)
+    others = sorted({0, *nearby[-NEARBY_PARAGRAPHS:], *range(max(first - 2, 0), first)} - set(core))
+    question = last_words(" ".join(paragraphs[first : last + 1]), PARAGRAPH_WORDS)
+    vectors = embedder.embed_queries([question, *(first_words(paragraphs[place], 40) for place in others)])
+    cosines = vectors[1:] @ vectors[0]
+    related = [place for place, cosine in zip(others, cosines, strict=True) if embedder.similarity(cosine) > SAME_TOPIC]
+    return [paragraphs[place] for place in sorted([*core, *related])]

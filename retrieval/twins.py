@@ -1,0 +1,46 @@
+"""Tells a copy of a text from its twin, which reads the same but for a fact."""
+
+import re
+from dataclasses import dataclass
+
+from rapidfuzz.distance import Indel
+
+from retrieval.terms import NEGATED, terms, whole_term
+
+COPY = 0.85  # the share of words that two texts have in common, in order
+TWIN = 0.7
+
+_FACT_WORDS = frozenset(
+    terms(
+        """
+        not one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+        eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million half
+        second minute hour day week month year kb mb gb tb
+        """
+    )
+)
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
+_FIGURE = re.compile(r"[$€£¥%]|\b\w*[\d_]\w*(?:[.,]\d+)*|\b\w+\.[a-z]{2,}")
+
+
+@dataclass(frozen=True)
+class Wording:
+    words: list[str]
+    facts: list[str]  # numbers, codes, units and negations, in order
+    names: frozenset[str]
+
+    @classmethod
+    def of(cls, text: str) -> "Wording":
+        own = terms(text)
+        facts = [term for term in own if term in _FACT_WORDS or term[0] == NEGATED] + _FIGURE.findall(text.lower())
+        words = [term for term in own if term.isalpha() and term not in _FACT_WORDS]
+        return cls(words, facts, frozenset(map(whole_term, _NAME.findall(text))))
+
+    def is_copy_of(self, other: "Wording") -> bool:
+        return self.facts == other.facts and self.names == other.names and self._likeness(other) >= COPY
+
+    def is_twin_of(self, other: "Wording") -> bool:
+        return self.facts != other.facts and self._likeness(other) >= TWIN
+
+    def _likeness(self, other: "Wording") -> float:
+        return Indel.normalized_similarity(self.words, other.words)
