@@ -120,5 +120,7 @@ class OpenSearch:
         return {"type": "knn_vector", "dimension": dimensions, "method": method}
 
     def knn(self, vector: list[float], limit: int, scope: Json) -> Json:
-        effort = {"method_parameters": {"ef_search": _candidates(limit)}, "rescore": {"oversample_factor": OVERSAMPLE}}
-        return {"knn": {"vector": {"vector": vector, "k": limit, "filter": scope, **effort}}}
+        # Its Lucene engine rescores only the k hits, whatever `oversample_factor` says. The search's size trims them.
+        k = min(round(limit * OVERSAMPLE), MAX_CANDIDATES)
+        effort = {"method_parameters": {"ef_search": _candidates(limit)}, "rescore": True}
+        return {"knn": {"vector": {"vector": vector, "k": k, "filter": scope, **effort}}}
