@@ -12,27 +12,41 @@ from assistant.documents.models import Collection
 from assistant.documents.uploads import Change
 from assistant.documents.waiting import importing
 from assistant.management.base import FootnoteCommand
+from assistant.sources.actions import checked_url
+from assistant.sources.library import owned_items
+from assistant.sources.models import Item, Run, Source
+from assistant.sources.once import crawl_once
+from assistant.sources.reports import summary, unreadable_files
 from assistant.tenants.access import built_in_admin
 from assistant.tenants.actions import ensure_tenant
 from assistant.tenants.models import Member
+from ingestion.connectors import Skip
 
 
 class Command(FootnoteCommand):
-    help = "Import files and folders. Run again, it skips what is unchanged."
+    help = "Import files, folders and websites. Run again, it skips what is unchanged."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("paths", nargs="+", metavar="PATH", help="a file or a folder")
+        parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or a site's or sitemap's URL")
         parser.add_argument("--tenant", required=True, metavar="T", help="the company; made if it is missing")
         parser.add_argument("--collection", metavar="C", help="made if it is missing, for admins only")
 
     def run(self, **options: Any) -> None:
-        files = find_files([Path(path) for path in options["paths"]])
+        urls = [checked_url(Source.Kind.WEBSITE, each) for each in options["paths"] if "://" in each]
+        paths = [Path(each) for each in options["paths"] if "://" not in each]
+        files = find_files(paths) if paths else []
         actor = built_in_admin(ensure_tenant(options["tenant"]))
-        job = FolderImport(self._collection(options["collection"], actor), actor)
+        collection = self._collection(options["collection"], actor)
+        job = FolderImport(collection, actor)
         with importing(actor.tenant_id):
-            for file in tqdm(files, desc="Reading", unit="file", file=sys.stderr, mininterval=0.5):
+            for file in tqdm(files, desc="Reading", unit="file", file=sys.stderr, mininterval=0.5, disable=not files):
                 job.add(file)
-        self._report(job)
+            runs = [crawl_once(url, collection, actor=actor) for url in urls]
+        failed = [run for run in runs if not self._report_crawl(run)]
+        if files:
+            self._report(job)
+        if failed:
+            raise CommandError(f"{', '.join(run.source.url for run in failed)} could not be imported in full.")
 
     def _collection(self, name: str | None, actor: Member) -> Collection:
         if name is None:
@@ -41,6 +55,21 @@ class Command(FootnoteCommand):
         if not collection.grants.exists():
             self.stdout.write(f"The collection {collection.name} is for admins only until you share it in Collections.")
         return collection
+
+    def _report_crawl(self, run: Run) -> bool:
+        """Return whether all went well."""
+        failures = [run.error] if run.error else []
+        failures += unreadable_files(run.source).values_list("error", flat=True)
+        if held := run.source.items.filter(state=Item.State.HELD).count():
+            failures.append(f"Over a fifth of the site is gone or blank. Hidden until you decide in Sources: {held}.")
+        if not failures and not owned_items(run.source).exists():
+            failures.append("No page with text was found. The site may need JavaScript or a sign-in.")
+        for line in run.problems:
+            self.note(f"Skipped: {line}")
+        for line in failures:
+            self.stderr.write(f"Failed: {line}")
+        self.stdout.write(f"{run.source.url}: {summary(run)}.")
+        return not failures and Skip.FAILED not in run.counts
 
     def _report(self, job: FolderImport) -> None:
         report = job.report()
@@ -54,7 +83,7 @@ class Command(FootnoteCommand):
         for line in report.failures:
             self.stderr.write(f"Failed: {line}")
         counts = Counter(report.changes.values())
-        summary = ", ".join(f"{counts[change]} {change}" for change in Change)
-        self.stdout.write(f"{summary}, {len(report.skipped)} skipped, {len(report.failures)} failed.")
+        changes = ", ".join(f"{counts[change]} {change}" for change in Change)
+        self.stdout.write(f"{changes}, {len(report.skipped)} skipped, {len(report.failures)} failed.")
         if report.failures:
             raise CommandError(f"{len(report.failures)} of the files could not be imported.")

@@ -1,0 +1,146 @@
+"""Every change that an admin makes to a source."""
+
+import json
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from assistant.documents.access import access_collection
+from assistant.errors import UserError
+from assistant.sources import library
+from assistant.sources.access import access_source, managed_sources, restricted_collections
+from assistant.sources.intake import Outcome
+from assistant.sources.models import Item, Source
+from assistant.sources.schedule import job_of, schedule
+from assistant.sources.secrets import seal
+from assistant.tenants.access import one_of
+from assistant.tenants.models import Member
+from ingestion.connectors import Skip, SourceError
+from ingestion.connectors.confluence import space_key
+from ingestion.connectors.http import parse_url
+
+Credentials = dict[str, str]
+
+
+def checked_url(kind: str, address: str) -> str:
+    if (url := parse_url(address if "://" in address else f"https://{address.strip()}")) is None or "%" in url.host:
+        raise UserError("Give an http:// or https:// address, with no user name or password in it.")
+    if kind == Source.Kind.CONFLUENCE:
+        try:
+            url = url.copy_with(path=f"/wiki/spaces/{space_key(url)}", query=None)
+        except SourceError as error:
+            raise UserError(str(error)) from None
+    return str(url)
+
+
+@transaction.atomic
+def add_source(
+    kind: str, address: str, collection_id: int, hours: int, credentials: Credentials | None = None, *, actor: Member
+) -> Source:
+    """The first run starts at once."""
+    collection, url = access_collection(actor, collection_id), checked_url(kind, address)
+    if managed_sources(actor).filter(kind=kind, url=url, collection=collection).exists():
+        raise UserError(f"This source already syncs into {collection.name}.")
+    if kind == Source.Kind.CONFLUENCE and not credentials:
+        raise UserError("Confluence needs an account's email and its API token.")
+    source = Source(tenant_id=actor.tenant_id, kind=kind, url=url, collection=collection, hours=hours)
+    source.credentials = seal(json.dumps(credentials)) if credentials else ""
+    return _run_soon(source)
+
+
+@transaction.atomic
+def change_source(
+    source_id: int, collection_id: int, hours: int, credentials: Credentials | None = None, *, actor: Member
+) -> None:
+    """With no new credentials, the saved ones stay."""
+    source = _locked(actor, source_id)
+    needs_run = bool(credentials) or collection_id != source.collection_id
+    source.collection = access_collection(actor, collection_id)
+    if credentials:
+        source.credentials = seal(json.dumps(credentials))
+    if hours != source.hours and not (source.next_run and source.next_run <= timezone.now()):
+        last = source.runs.order_by("id").last()
+        source.next_run = last.started + timedelta(hours=hours) if last and hours else None
+    source.hours = hours
+    if needs_run:
+        source.next_run = timezone.now()
+    source.save()
+    schedule(source)
+
+
+@transaction.atomic
+def sync_now(source_id: int, *, actor: Member) -> None:
+    _run_soon(_locked(actor, source_id))
+
+
+@transaction.atomic
+def map_audience(source_id: int, audience_id: int, collection_id: int | None, *, actor: Member) -> None:
+    source = _locked(actor, source_id)
+    audience = one_of(source.audiences.all(), audience_id, "This segment or page tree does not exist.")
+    if collection_id == audience.collection_id:
+        return
+    if collection_id is not None:
+        collection = access_collection(actor, collection_id)
+        if collection not in restricted_collections(actor):
+            raise UserError(
+                f"{collection.name} is shared with everyone. Restricted pages need a restricted collection."
+            )
+    audience.collection_id = collection_id
+    audience.save()
+    # Their old readers lose them now, even if the source is away.
+    library.withdraw(source.items.filter(audience=audience.key), actor)
+    _run_soon(source)
+
+
+@transaction.atomic
+def accept_losses(source_id: int, *, actor: Member) -> None:
+    """Delete the held pages that are gone, and take in those that were rewritten."""
+    source = _locked(actor, source_id)
+    held = source.items.filter(state=Item.State.HELD)
+    library.remove(held.exclude(outcome=Outcome.DOUBTFUL), actor)
+    if held.update(outline=None):
+        library.set_state(held, Item.State.WITHDRAWN, actor)
+        _run_soon(source)
+
+
+@transaction.atomic
+def keep_held(source_id: int, *, actor: Member) -> None:
+    """Show the held pages again as they were. Those that the source has closed to their readers stay hidden."""
+    held = _locked(actor, source_id).items.filter(state=Item.State.HELD)
+    library.set_state(held.exclude(outcome__in=[Skip.RESTRICTED, Skip.DRAFT]), Item.State.KEPT, actor)
+
+
+@transaction.atomic
+def hold_kept(source_id: int, *, actor: Member) -> None:
+    library.set_state(_locked(actor, source_id).items.filter(state=Item.State.KEPT), Item.State.HELD, actor)
+
+
+@transaction.atomic
+def bring_back(source_id: int, *, actor: Member) -> None:
+    """Sync again the pages whose documents an admin deleted or replaced."""
+    source = _locked(actor, source_id)
+    library.forget(library.dismissed_items(source))
+    _run_soon(source)
+
+
+@transaction.atomic
+def delete_source(source_id: int, *, keep_documents: bool, actor: Member) -> None:
+    """Hidden documents go either way, since nothing could show them again."""
+    source = _locked(actor, source_id)
+    library.remove(source.items.filter(document__hidden=True) if keep_documents else source.items.all(), actor)
+    job_of(source).delete()  # a run under way loses its lease
+    source.delete()
+
+
+def _locked(actor: Member, source_id: int) -> Source:
+    """A worker locks the job's row in each of its transactions, so this waits for the page that it is writing."""
+    list(job_of(access_source(actor, source_id)).select_for_update())
+    return access_source(actor, source_id)
+
+
+def _run_soon(source: Source) -> Source:
+    source.next_run = timezone.now()
+    source.save()
+    schedule(source)
+    return source

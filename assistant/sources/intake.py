@@ -1,0 +1,127 @@
+"""One listed page, brought in line: first who may read it, then what it says."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from assistant.documents.models import Collection
+from assistant.documents.uploads import Change, Upload
+from assistant.errors import UserError
+from assistant.jobs.leases import Lease
+from assistant.sources import library
+from assistant.sources.access import restricted_collections
+from assistant.sources.changes import Outline, digest, outline_of
+from assistant.sources.models import Item, Run, Step
+from assistant.tenants.models import Member
+from assistant.text import storable
+from ingestion.connectors import Page, Skip
+from ingestion.errors import ParseError
+
+
+class Outcome(StrEnum):
+    """What became of a page that no `Skip` describes."""
+
+    ADDED = "added"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+    DOUBTFUL = "doubtful"  # looks like a stand-in, so it waits for the end of the run
+    DISMISSED = "dismissed"
+
+
+@dataclass(frozen=True)
+class Intake:
+    run: Run
+    collection: Collection
+    actor: Member
+    lease: Lease
+
+    def take(self, page: Page, step: Step) -> str:
+        """Safe to repeat. Returns a problem to show, if there is one."""
+        with transaction.atomic():
+            self.lease.confirm()
+            item, _ = self.run.source.items.get_or_create(digest=digest(page.key))
+            outcome = self._settle_access(item, page)
+        problem = ""
+        if not outcome:
+            try:
+                outcome = self._settle_content(item, page)
+            except ParseError as error:
+                outcome, problem = Skip.BLANK, str(error)
+            except UserError as error:
+                outcome, problem = Skip.FAILED, str(error)
+        met_before = item.last_run == self.run.id and item.outcome in {Outcome.ADDED, Outcome.UPDATED}
+        if not (met_before and outcome == Outcome.UNCHANGED):
+            _row(item).update(last_run=self.run.id, last_step=step.id, outcome=outcome)
+        return problem
+
+    def _settle_access(self, item: Item, page: Page) -> str:
+        """Commits before any content is fetched, so that no later failure can leave a restricted page open."""
+        document = library.owned_document(item)
+        if document is None and item.state != Item.State.ABSENT:
+            return Outcome.DISMISSED
+        if page.skip in {Skip.BLANK, Skip.FAILED}:
+            return str(page.skip)
+        audience, collection = self._destination(page)
+        if page.skip or collection is None:
+            library.withdraw(_row(item), self.actor)
+            return page.skip or Skip.RESTRICTED
+        if (item.audience, item.collection_id) != (audience, collection.id):
+            if document:
+                library.place(item, document, collection, audience, self.actor)
+            else:
+                _row(item).update(collection=collection, audience=audience)
+            item.refresh_from_db()
+        return ""
+
+    def _destination(self, page: Page) -> tuple[str, Collection | None]:
+        if not page.audiences:
+            return "", self.collection
+        audiences = self.run.source.audiences
+        for key, name in page.audiences.items():
+            audiences.update_or_create(key=key, defaults={"name": storable(name)})
+        mapped = audiences.filter(key__in=page.audiences, collection__in=restricted_collections(self.actor))
+        first = mapped.order_by("key").first()
+        return (first.key, first.collection) if first else ("", None)
+
+    def _settle_content(self, item: Item, page: Page) -> str:
+        if page.stamp and digest(page.stamp) == item.stamp:
+            return self._save(item, item.stamp, item.outline, None)
+        if not (data := page.read()):
+            return Skip.BLANK
+        if (stamp := digest(page.stamp or data)) == item.stamp:
+            return self._save(item, stamp, item.outline, None)
+        if item.document and PurePosixPath(item.document.path).suffix != PurePosixPath(page.path).suffix:
+            return Skip.BLANK  # a PDF that has become a web page is most often an error page
+        changed = page.changed and min(page.changed, timezone.now())
+        upload = Upload(path=page.path, data=data, title=page.title or None, changed=changed, origin_url=page.url)
+        if not page.path.endswith(".html"):
+            return self._save(item, stamp, None, upload)
+        outline, earlier = outline_of(page.path, data), item.outline and Outline(**item.outline)
+        if earlier and page.may_be_stand_in and outline.stands_in_for(earlier):
+            return Outcome.DOUBTFUL
+        return self._save(item, stamp, asdict(outline), None if outline == earlier else upload)
+
+    @transaction.atomic
+    def _save(self, item: Item, stamp: str, outline: object, upload: Upload | None) -> Outcome:
+        self.lease.confirm()
+        item.refresh_from_db()  # an admin may have acted during the fetch
+        outcome = Outcome.UNCHANGED
+        if document := library.owned_document(item):
+            if upload and library.update(document, upload, self.actor) != Change.UNCHANGED:
+                outcome = Outcome.UPDATED
+            if item.state != Item.State.SYNCED:
+                library.set_state(_row(item), Item.State.SYNCED, self.actor)
+        elif upload and item.collection and item.state == Item.State.ABSENT:
+            document, outcome = library.create(item, upload, item.collection, self.actor), Outcome.ADDED
+        else:
+            return Outcome.DISMISSED
+        _row(item).update(document=document, state=Item.State.SYNCED, stamp=stamp, outline=outline, admins_choice=None)
+        return outcome
+
+
+def _row(item: Item) -> QuerySet[Item]:
+    return Item.objects.filter(id=item.id)

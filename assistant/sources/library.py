@@ -1,0 +1,122 @@
+"""What a source does to its own documents. Whatever an admin did to one of them stands."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from django.db.models import Q, QuerySet
+
+from assistant.documents.actions import (
+    archive_documents,
+    delete_documents,
+    hide_documents,
+    move_documents,
+    share_documents,
+)
+from assistant.documents.models import Collection, Document
+from assistant.documents.uploads import Change, OnCollision, Upload, add_document, clean_path
+from assistant.errors import UserError
+from assistant.sources.models import Item, Source
+from assistant.tenants.access import EVERYONE, principal_names
+from assistant.tenants.models import Member
+
+# An upload over a synced page clears its origin. From then on the document is the admin's.
+OWNED = Q(document__deleted=False, document__origin_url__gt="")
+
+
+def owned_items(source: Source) -> QuerySet[Item]:
+    return source.items.filter(OWNED)
+
+
+def dismissed_items(source: Source) -> QuerySet[Item]:
+    """Pages whose document an admin has deleted or replaced."""
+    return source.items.exclude(state=Item.State.ABSENT).exclude(id__in=owned_items(source))
+
+
+def owned_document(item: Item) -> Document | None:
+    documents = Document.objects.filter(id=item.document_id or 0, deleted=False).exclude(origin_url="")
+    return documents.select_for_update(no_key=True).first()
+
+
+def set_state(items: QuerySet[Item], state: Item.State, actor: Member) -> None:
+    """Show or hide the documents, as the state says."""
+    changing = dict(items.filter(OWNED).exclude(state=state).values_list("id", "document_id"))
+    if changing:
+        hidden = state in {Item.State.WITHDRAWN, Item.State.HELD}
+        hide_documents([each for each in changing.values() if each], hidden=hidden, actor=actor)
+        Item.objects.filter(id__in=changing).update(state=state)
+
+
+def withdraw(items: QuerySet[Item], actor: Member) -> None:
+    set_state(items.exclude(state=Item.State.HELD), Item.State.WITHDRAWN, actor)
+
+
+def remove(items: QuerySet[Item], actor: Member) -> int:
+    """Delete the documents, but remember an admin's choices in case a page comes back."""
+    leaving = {item: item.document for item in items.filter(OWNED).select_related("document") if item.document}
+    for item, document in leaving.items():
+        if _is_rearranged(item, document) or document.archived:
+            readers = sorted(_readers(document)) if _is_rearranged(item, document) else None
+            item.admins_choice = {"readers": readers, "archived": document.archived}
+            item.save(update_fields=["admins_choice"])
+    if leaving:
+        delete_documents([document.id for document in leaving.values()], actor=actor)
+        forget(Item.objects.filter(id__in=[item.id for item in leaving]))
+    return len(leaving)
+
+
+def forget(items: QuerySet[Item]) -> None:
+    """The pages count as new when they are next listed."""
+    items.update(state=Item.State.ABSENT, document=None, stamp="", outline=None)
+
+
+def place(item: Item, document: Document, collection: Collection, audience: str, actor: Member) -> None:
+    """Follow a change in who may read the page, or in the collection that it belongs in."""
+    this = Item.objects.filter(id=item.id)
+    if item.audience and item.audience != audience:
+        remove(this, actor)  # its old versions were written for other readers, so it starts afresh
+    elif not _is_rearranged(item, document):
+        try:
+            move_documents([document.id], collection.id, adopt_access=True, actor=actor)
+        except UserError:  # another document has its path there
+            remove(this, actor)
+    elif audience:
+        _narrow(document, _readers(document), collection, actor)
+    this.update(collection=collection, audience=audience)
+
+
+def create(item: Item, upload: Upload, collection: Collection, actor: Member) -> Document:
+    document, change = add_document(collection, _at_free_path(upload, item, collection), OnCollision.ASK, actor=actor)
+    if change != Change.ADDED:
+        raise UserError(f"{collection.name} already has a {document.path}.")
+    if choice := item.admins_choice:
+        archive_documents([document.id], archived=choice["archived"], actor=actor)
+        if choice["readers"] is not None:
+            _narrow(document, set(choice["readers"]), collection, actor)
+    return document
+
+
+def update(document: Document, upload: Upload, actor: Member) -> Change:
+    return add_document(document.collection, replace(upload, path=document.path), OnCollision.REPLACE, actor=actor)[1]
+
+
+def _at_free_path(upload: Upload, item: Item, collection: Collection) -> Upload:
+    path = PurePosixPath(clean_path(upload.path))
+    if collection.documents.filter(path=str(path), deleted=False).exists():
+        path = path.with_stem(f"{path.stem} ({item.id})")
+    return replace(upload, path=str(path))
+
+
+def _is_rearranged(item: Item, document: Document) -> bool:
+    return not document.follows_collection or document.collection_id != item.collection_id
+
+
+def _readers(document: Document) -> set[str]:
+    grants = document.collection.grants if document.follows_collection else document.grants
+    return set(grants.values_list("principal", flat=True))
+
+
+def _narrow(document: Document, chosen: set[str], collection: Collection, actor: Member) -> None:
+    """Share it with those whom both an admin's choice and the collection allow."""
+    allowed = set(collection.grants.values_list("principal", flat=True))
+    both = allowed if EVERYONE in chosen else chosen if EVERYONE in allowed else chosen & allowed
+    share_documents([document.id], principal_names(actor).keys() & both, actor=actor)

@@ -1,0 +1,72 @@
+"""Outside sources. A connector splits its work into small tasks, and the caller keeps the queue between runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Protocol
+
+Memory = dict[str, Any]  # what a connector notes down for the rest of one run; saved as JSON, so never a secret
+
+
+class SourceError(Exception):
+    """The message is for an admin. It holds no credential, and nothing from the body of a reply."""
+
+
+class Unavailable(SourceError):
+    """Worth another try, after `retry_after` seconds if the server named a time."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Skip(StrEnum):
+    """Why a page gives no content."""
+
+    RESTRICTED = "restricted"
+    DRAFT = "draft"  # or archived
+    BLANK = "blank"
+    EXCLUDED = "excluded"  # by robots.txt or noindex
+    FAILED = "failed"  # still there, so the copy that we hold stays
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    key: str  # the same from run to run
+    url: str
+    path: str = ""  # what to file it under, with the suffix of its format
+    title: str = ""
+    changed: datetime | None = None
+    stamp: str = ""  # while this stays the same, so does the content
+    read: Callable[[], bytes] = bytes  # called only for a page that is wanted and has changed; empty means blank
+    audiences: dict[str, str] = field(default_factory=dict)  # names by id; if any, only they may read it, each alone
+    skip: Skip | None = None
+    may_be_stand_in: bool = False  # a website can answer any address with a sign-in or maintenance page
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task is done once in a run, however often it is found."""
+
+    kind: str
+    target: str
+    details: dict[str, Any] = field(default_factory=dict)
+    checks_access_to: str = ""  # a page's key: if the task fails, nobody knows who may read that page
+
+
+@dataclass(frozen=True, kw_only=True)
+class Found:
+    pages: list[Page] = field(default_factory=list)
+    tasks: list[Task] = field(default_factory=list)
+    rest: Task | None = None  # the next part of a listing; if it was done before, the listing goes in circles
+    problems: list[str] = field(default_factory=list)
+    pause: float = 0  # seconds that the source asks for before the next task
+
+
+START = Task("start", "")
+
+
+class Connector(Protocol):
+    def visit(self, task: Task, memory: Memory) -> Found:
+        """Do one task, `START` first. A SourceError leaves the run's listing incomplete."""

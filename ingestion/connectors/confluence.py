@@ -1,0 +1,167 @@
+"""One space of Confluence Cloud. Each page's restrictions, and its ancestors', are checked in every run."""
+
+import base64
+import re
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from httpx2 import URL
+from pydantic import AwareDatetime, BaseModel, Field
+
+from ingestion.connectors import Found, Memory, Page, Skip, SourceError, Task
+from ingestion.connectors.confluence_storage import storage_to_html
+from ingestion.connectors.http import Client, Reply, origin_of
+from ingestion.connectors.markup import article, file_name
+
+GATEWAY = "https://api.atlassian.com/ex/confluence"  # where a token with scopes must go
+API = "/wiki/api/v2"
+MOST_RESULTS = 250
+OPEN, UNKNOWN = "", "?"  # otherwise a restriction is known by the id of the page or folder that carries it
+
+
+class _Content(BaseModel):
+    id: str = Field(pattern=r"^\d+$")
+    type: str = Field("page", pattern=r"^\w+$")
+
+
+class _Contents(BaseModel):
+    results: list[_Content]
+
+
+class _Titled(BaseModel):
+    title: str
+
+
+class _Version(BaseModel):
+    number: int
+    createdAt: AwareDatetime | None = None
+
+
+class _Summary(_Content, _Titled):
+    status: str
+    parentId: str | None
+    version: _Version
+
+
+class _Links(BaseModel):
+    next: str | None = None
+
+
+class _Listing(BaseModel):
+    results: list[_Summary]
+    links: _Links = Field(_Links(), alias="_links")
+
+
+class _Subjects(BaseModel):
+    results: list[Any]
+
+
+class _Readers(BaseModel):
+    user: _Subjects
+    group: _Subjects
+
+
+class _Restriction(BaseModel):
+    restrictions: _Readers
+
+
+class _Storage(BaseModel):
+    value: str
+
+
+class _Body(BaseModel):
+    storage: _Storage
+
+
+class _Full(BaseModel):
+    body: _Body
+
+
+def space_key(url: URL) -> str:
+    if not (match := re.match(r"/wiki/(?:spaces|display)/([^/]+)", url.path)):
+        raise SourceError("Give the address of a space, such as https://example.atlassian.net/wiki/spaces/HELP.")
+    return match[1]
+
+
+class Confluence:
+    def __init__(self, url: URL, client: Client, email: str, api_token: str, cloud_id: str = "") -> None:
+        self._site, self._space, self._client = origin_of(url), space_key(url), client
+        self._base = f"{GATEWAY}/{quote(cloud_id, safe='')}" if cloud_id else self._site
+        self._authorization = "Basic " + base64.b64encode(f"{email}:{api_token}".encode()).decode()
+
+    def visit(self, task: Task, memory: Memory) -> Found:
+        if task.kind == "page":
+            return Found(pages=[self._page(_Summary.model_validate(task.details), memory)])
+        if task.kind == "start":
+            reply = self._get(f"{API}/spaces?keys={quote(self._space)}")
+            if reply.status in {403, 404} or not (spaces := reply.parsed(_Contents).results):
+                raise SourceError(f"Confluence shows this account no space {self._space}. Check the address and token.")
+            return Found(rest=Task("list", f"{API}/spaces/{spaces[0].id}/pages?status=current&limit={MOST_RESULTS}"))
+        listing = self._get(task.target).parsed(_Listing)
+        tasks = [Task("page", each.id, each.model_dump(mode="json"), each.id) for each in listing.results]
+        # Only the cursor is taken from the link, so it cannot lead to another host.
+        rest = f"{task.target.partition('?')[0]}?{(listing.links.next or '').partition('?')[2]}"
+        return Found(tasks=tasks, rest=Task("list", rest) if listing.links.next else None)
+
+    def _page(self, page: _Summary, memory: Memory) -> Page:
+        url = URL(f"{self._site}/wiki/spaces/{quote(self._space)}/pages/{page.id}")
+        if page.status != "current":
+            return Page(key=page.id, url=str(url), skip=Skip.DRAFT)
+        # The nearest restriction counts: whoever may read a tree may still be shut out of a branch.
+        restriction = self._own_restriction(page.id) or self._inherited_restriction(page, memory)
+        if restriction == UNKNOWN:
+            return Page(key=page.id, url=str(url), skip=Skip.RESTRICTED)
+        name = page.title if restriction == page.id else memory.get(f"name of {restriction}", "")
+        return Page(
+            key=page.id,
+            url=str(url),
+            path=f"{self._space}/{file_name(page.title)}",
+            title=page.title,
+            changed=page.version.createdAt,
+            stamp=f"{page.version.number} {page.title}",
+            read=partial(self._read, page, url),
+            audiences={restriction: name} if restriction else {},
+        )
+
+    def _inherited_restriction(self, page: _Summary, memory: Memory) -> str:
+        if page.parentId is None:
+            return OPEN
+        if page.parentId in memory:
+            return memory[page.parentId]
+        reply = self._get(f"{API}/pages/{page.id}/ancestors?limit={MOST_RESULTS}")
+        ancestors = [] if reply.status in {403, 404} else reply.parsed(_Contents).results  # the root comes first
+        if not 0 < len(ancestors) < MOST_RESULTS or ancestors[-1].id != page.parentId:
+            return UNKNOWN
+        nearest = OPEN
+        for ancestor in ancestors:
+            if ancestor.id not in memory:
+                if (own := self._own_restriction(ancestor.id)) == ancestor.id:
+                    memory[f"name of {own}"] = self._title(ancestor)
+                memory[ancestor.id] = own or nearest
+            nearest = memory[ancestor.id]
+        return nearest
+
+    def _own_restriction(self, content_id: str) -> str:
+        expand = "expand=restrictions.user,restrictions.group"
+        reply = self._get(f"/wiki/rest/api/content/{content_id}/restriction/byOperation/read?{expand}")
+        if reply.status in {403, 404}:
+            return UNKNOWN
+        readers = reply.parsed(_Restriction).restrictions
+        return content_id if readers.user.results or readers.group.results else OPEN
+
+    def _title(self, content: _Content) -> str:
+        reply = self._get(f"{API}/{content.type}s/{content.id}")
+        return reply.parsed(_Titled).title if reply.status == 200 else f"{content.type.title()} {content.id}"
+
+    def _read(self, page: _Summary, url: URL) -> bytes:
+        storage = self._get(f"{API}/pages/{page.id}?body-format=storage").parsed(_Full).body.storage.value
+        return article(page.title, storage_to_html(storage), url)
+
+    def _get(self, path: str) -> Reply:
+        reply = self._client.get(URL(self._base + path), authorization=self._authorization)
+        if reply.status == 401:
+            raise SourceError(
+                "Confluence refused the email and API token. A token expires, and one with scopes needs the cloud ID."
+            )
+        return reply

@@ -1,0 +1,146 @@
+"""A website: the pages that a sitemap lists, or else those that links reach at and below an address."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from httpx2 import URL
+from protego import Protego
+
+from ingestion.connectors import Found, Memory, Skip, SourceError, Task
+from ingestion.connectors.http import AGENT, Client, Reply, TooLarge, origin_of, parse_url, shown
+from ingestion.connectors.sitemap import SUFFIXES, read_sitemap
+from ingestion.connectors.webpage import HTML_TYPES, page_at, read_page
+
+ROBOTS_BYTES = 512 * 1024
+LONGEST_CRAWL_DELAY = 60
+DEEPEST_SITEMAP = 3
+
+_NOT_A_PAGE = re.compile(
+    r"\.(7z|apk|avi|avif|bmp|bz2|css|deb|dmg|eot|exe|gif|gz|ico|img|inv|iso|jpe?g|json|mov|mp[34]|msi|[ot]tf|pkg|png"
+    r"|py|rpm|rss|rst\.txt|svg|tar|tgz|wav|web[mp]|woff2?|xml|xz|zip)$",
+    re.IGNORECASE,
+)
+_TRACKING = re.compile(r"utm_\w+|gclid|fbclid")
+_parse_robots = lru_cache(maxsize=8)(Protego.parse)
+
+
+class Website:
+    def __init__(self, url: URL, client: Client) -> None:
+        self._url, self._client = url, client
+
+    def visit(self, task: Task, memory: Memory) -> Found:
+        if task.kind == "start":
+            return self._start(memory)
+        robots = _parse_robots(memory["robots"])
+        url = URL(task.target)
+        if task.kind == "sitemap":
+            found = self._sitemap(self._get_within_site(url), task.details["depth"], memory)
+        elif robots.can_fetch(task.target, AGENT):
+            found = self._page(url, task, memory)
+        else:
+            return Found(pages=[page_at(url, Skip.EXCLUDED)])
+        return replace(found, pause=min(robots.crawl_delay(AGENT) or 0, LONGEST_CRAWL_DELAY))
+
+    def _start(self, memory: Memory) -> Found:
+        """Learn where the site really is, since its address may lead on to https, www or a language."""
+        robots = self._robots(self._url)
+        self._require_welcome(self._url, robots)
+        reply = self._get_within_site(self._url)
+        if origin_of(reply.url) != origin_of(self._url):
+            robots = self._robots(reply.url)
+        self._require_welcome(reply.url, robots)
+        memory.update(origin=origin_of(reply.url), robots=robots, folder="/", follows_links=False)
+        if self._url.path.lower().endswith(SUFFIXES) or reply.media_type in {"application/xml", "text/xml"}:
+            return self._sitemap(reply, 1, memory)
+        folder = _folder(self._url)
+        memory.update(folder=folder if _is_below(reply.url, folder) else _folder(reply.url), follows_links=True)
+        return Found(tasks=[Task("page", str(reply.url))])
+
+    def _robots(self, url: URL) -> str:
+        """A 4xx allows everything. A 5xx forbids everything, which the client's error sees to."""
+        reply = self._client.get(url.join("/robots.txt"))
+        return reply.body[:ROBOTS_BYTES].decode("utf-8-sig", "replace").replace("\0", "") if reply.status == 200 else ""
+
+    def _require_welcome(self, url: URL, robots: str) -> None:
+        if not _parse_robots(robots).can_fetch(str(url), AGENT):
+            raise SourceError(f"The site's robots.txt forbids {shown(url)}. Allow the user agent {AGENT} there.")
+
+    def _get_within_site(self, url: URL) -> Reply:
+        return self._client.get(url, follow=lambda target: _same_site(target, self._url)).require_ok()
+
+    def _sitemap(self, reply: Reply, depth: int, memory: Memory) -> Found:
+        if reply.media_type in HTML_TYPES and not re.search(rb"<(urlset|sitemapindex)\b", reply.body):
+            return Found(problems=[f"{shown(reply.url)} is a web page and not a sitemap, so it lists nothing."])
+        sitemap = read_sitemap(reply)
+        if sitemap.is_index and depth >= DEEPEST_SITEMAP:
+            raise SourceError(f"{shown(reply.url)} is nested more than {DEEPEST_SITEMAP} sitemaps deep.")
+        listed = [(_on_site(parse_url(each, reply.url), memory), changed) for each, changed in sitemap.entries.items()]
+        if sitemap.is_index:
+            tasks = [Task("sitemap", str(url), {"depth": depth + 1}) for url, _ in listed if url]
+        else:
+            tasks = [Task("page", str(url), {"changed": changed}) for url, changed in listed if url and _is_page(url)]
+        elsewhere = sum(url is None for url, _ in listed)
+        problem = f"{shown(reply.url)} lists addresses on other sites, which were left out: {elsewhere}."
+        return Found(tasks=tasks, problems=[problem] if elsewhere else [])
+
+    def _page(self, url: URL, task: Task, memory: Memory) -> Found:
+        try:
+            reply = self._client.get(url, follow=lambda _: False)  # each hop must pass robots.txt and the folder
+            if reply.redirect:
+                return Found(tasks=_tasks([reply.redirect], memory))
+            if reply.status in {401, 403}:
+                return Found(pages=[page_at(url, Skip.RESTRICTED)])
+            if reply.status in {404, 410}:
+                return Found()
+            if reply.status != 200:
+                return Found(pages=[page_at(url, Skip.FAILED)], problems=[f"{shown(url)} answered {reply.status}."])
+            page, links = read_page(reply, _date(task.details.get("changed", "")))
+        except TooLarge as error:
+            return Found(pages=[page_at(url, Skip.FAILED)], problems=[str(error)])
+        links = links if memory["follows_links"] else []
+        if isinstance(page, URL):
+            return Found(tasks=_tasks([page, *links], memory))
+        return Found(pages=[page] if page else [], tasks=_tasks(links, memory))
+
+
+def _tasks(links: list[URL], memory: Memory) -> list[Task]:
+    urls = (_on_site(link, memory) for link in links)
+    return [Task("page", str(url)) for url in urls if url and _is_below(url, memory["folder"]) and _is_page(url)]
+
+
+def _same_site(one: URL, other: URL) -> bool:
+    return (one.host.removeprefix("www."), one.port) == (other.host.removeprefix("www."), other.port)
+
+
+def _on_site(url: URL | None, memory: Memory) -> URL | None:
+    """The address under the site's own origin, whichever way the link spells that, and without tracking."""
+    if url is None or not _same_site(url, URL(memory["origin"])):
+        return None
+    for name in filter(_TRACKING.fullmatch, list(url.params)):
+        url = url.copy_remove_param(name)
+    return URL(memory["origin"] + url.raw_path.decode().removesuffix("?"))
+
+
+def _folder(url: URL) -> str:
+    """/help, /help/ and /help/start.html all stand for /help/. The dot in /docs/2.4 makes no file."""
+    is_file = not url.path.endswith("/") and PurePosixPath(url.path).suffix[1:].isalpha()
+    return (url.path.rpartition("/")[0] if is_file else url.path.rstrip("/")) + "/"
+
+
+def _is_below(url: URL, folder: str) -> bool:
+    return f"{url.path}/".startswith(folder) and ".." not in url.path.split("/")
+
+
+def _is_page(url: URL) -> bool:
+    return not _NOT_A_PAGE.search(url.path)
+
+
+def _date(lastmod: str) -> datetime | None:
+    try:
+        moment = datetime.fromisoformat(lastmod)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
