@@ -2,14 +2,34 @@ from django.urls import path
 
 from assistant.web import failures
 from assistant.web.rules import public
-from assistant.web.views import chat, health, signin
+from assistant.web.views import (
+    account,
+    chat,
+    collections,
+    documents,
+    groups,
+    health,
+    library,
+    members,
+    settings,
+    signin,
+    uploads,
+)
 
 urlpatterns = [
     path("healthz", public(health.alive)),
     path("readyz", public(health.ready)),
     path("metrics", public(health.metrics)),
     *signin.urlpatterns,
+    *account.urlpatterns,
     *chat.urlpatterns,
+    *documents.urlpatterns,
+    *library.urlpatterns,
+    *uploads.urlpatterns,
+    *collections.urlpatterns,
+    *members.urlpatterns,
+    *groups.urlpatterns,
+    *settings.urlpatterns,
 ]
 
 handler400 = failures.bad_request

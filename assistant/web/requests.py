@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import TypeVar
 
 from django.http import HttpRequest, QueryDict
+from django.utils.http import url_has_allowed_host_and_scheme
 
 from assistant.errors import UserError
 from assistant.text import storable
@@ -37,6 +38,12 @@ def choice(fields: QueryDict, name: str, options: type[Choice], default: Choice 
         return options(fields.get(name) or default or "")
     except ValueError:
         raise UserError(f"“{name}” must be one of: {', '.join(options)}.") from None
+
+
+def local_path(wanted: str, otherwise: str) -> str:
+    """A place to go next, which must be on this site."""
+    is_ours = wanted.startswith("/") and wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, None)
+    return wanted if is_ours else otherwise
 
 
 def _whole(name: str, value: str) -> int:

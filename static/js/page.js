@@ -5,6 +5,18 @@ import "./forms.js";
 on("click", "[data-opens]", (button) => byId(button.dataset.opens).showModal());
 on("click", "[data-closes]", (button) => button.closest("dialog").close());
 on("click", "[data-copies]", (button) => copy({ "text/plain": byId(button.dataset.copies).value }));
+on("reply", "[data-shows-link]", (_, { detail }) => {
+  byId("link-for").textContent = detail.member;
+  byId("link").value = detail.link;
+  byId("link-dialog").onclose = () => location.reload();
+  byId("link-dialog").showModal();
+});
+on("input", "[data-narrows]", (field) => {
+  for (const option of field.parentElement.querySelectorAll(".check")) {
+    option.hidden = !option.textContent.toLowerCase().includes(field.value.trim().toLowerCase());
+  }
+});
+on("keydown", "[data-narrows]", (_, event) => event.key === "Enter" && event.preventDefault());
 on("change", "[data-submits]", (field) => field.form.requestSubmit());
 
 // Switching back to the system's own scheme forgets the choice, so the page follows the system again.

@@ -1,6 +1,8 @@
 from django import template
 from django.urls import reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html, format_html_join
+
+from assistant.web.layout import Marked
 
 register = template.Library()
 
@@ -15,3 +17,24 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
     url = reverse(route)
     current = "page" if context.request.path.startswith(url) else "false"
     return format_html('<a href="{}" aria-current="{}">{}{}</a>', url, current, icon(icon_name), label)
+
+
+@register.filter
+def marked(text: Marked) -> str:
+    return format_html("{}<mark>{}</mark>{}", *text) if text.inside else escape(text.before + text.after)
+
+
+@register.filter
+def cells(texts: list[Marked]) -> str:
+    return format_html_join("", "<td>{}</td>", ([marked(text)] for text in texts))
+
+
+@register.filter
+def heading_rank(level: int) -> int:
+    """The page's own title is the one h1."""
+    return min(max(level, 2), 6)
+
+
+@register.filter
+def is_web_address(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))

@@ -5,7 +5,6 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from assistant.errors import NotFound, UserError
@@ -14,7 +13,7 @@ from assistant.tenants.access import needs_first_admin, one_of
 from assistant.tenants.models import Member
 from assistant.tenants.signin import MemberBackend, check_credentials, demo_personas
 from assistant.web.failures import status_of
-from assistant.web.requests import number, text
+from assistant.web.requests import local_path, number, text
 from assistant.web.rules import public
 
 SECONDS_TO_CHOOSE = 300
@@ -92,9 +91,7 @@ def _personas(request: HttpRequest) -> QuerySet[Member]:
 def _enter(request: HttpRequest, member: Member) -> HttpResponse:
     request.session.flush()
     auth.login(request, member)
-    wanted = request.GET.get("next", "")
-    is_ours = wanted.startswith("/") and wanted.isprintable() and url_has_allowed_host_and_scheme(wanted, None)
-    return redirect(wanted if is_ours else "/")
+    return redirect(local_path(text(request.GET, "next"), "/"))
 
 
 urlpatterns = [

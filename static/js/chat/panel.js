@@ -5,19 +5,20 @@ import { request } from "../server.js";
 
 const panel = byId("panel");
 let opener;
+let wanted;
 let closeReader;
 
-on("click", ".cite, .source", async (link, event) => {
+on("click", ".cite, .source, #panel [data-in-reader]", async (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const url = link.pathname;
-  opener = link;
-  markCurrent(url);
+  if (!panel.contains(link)) opener = link;
+  wanted = link;
+  markCurrent(link.pathname);
   fill(element("p", { className: "muted" }, "Opening…"));
   panel.hidden = false;
   panel.focus();
-  const reply = await request(url);
-  if (opener !== link) return;
+  const reply = await request(link.href);
+  if (wanted !== link) return;
   if (reply.error) return fill(notice("error", reply.error));
   fill(element("template", { innerHTML: reply.html }).content);
   closeReader = openReader(panel.querySelector(".reader"));
@@ -32,7 +33,7 @@ export function closePanel() {
   fill();
   markCurrent(null);
   (opener.isConnected ? opener : byId("question")).focus();
-  opener = null;
+  wanted = null;
   return true;
 }
 

@@ -1,11 +1,22 @@
-/** Brings a document's cited passage into view. Returns a function that frees what the reader holds. */
+/** Shows a document at its cited passage. Returns a function that frees what the reader holds. */
 export function openReader(reader) {
   const body = reader.querySelector(".reader-body");
-  const mark = body.querySelector("mark");
-  if (mark) scrollToPassage(body, mark);
-  return () => {};
-}
+  const closing = new AbortController();
+  const reveal = () => {
+    const mark = body.querySelector("mark");
+    if (mark) body.scrollTop += mark.getBoundingClientRect().top - body.getBoundingClientRect().top - body.clientHeight / 5;
+    return Boolean(mark);
+  };
 
-export function scrollToPassage(body, mark) {
-  body.scrollTop += mark.getBoundingClientRect().top - body.getBoundingClientRect().top - body.clientHeight / 5;
+  async function showPdf() {
+    const pieces = JSON.parse(body.querySelector("script").textContent);
+    const { drawPdf } = await import("./pdf.js");
+    await drawPdf(body, pieces, closing.signal);
+    if (pieces.length && !reveal()) fallBack();
+  }
+
+  const fallBack = () => (reader.querySelector("[data-fallback]").hidden = false);
+  if (body.dataset.file) showPdf().catch(fallBack);
+  else reveal();
+  return () => closing.abort();
 }

@@ -1,0 +1,121 @@
+"""The library's lists. Each takes the same few queries however many documents there are."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from django.db.models import Count, Q, QuerySet, TextChoices
+from django.db.models.functions import Coalesce, Lower
+
+from assistant.documents.access import readable_documents
+from assistant.documents.actions import sync_jobs
+from assistant.documents.models import Document, Version
+from assistant.tenants.models import Member
+
+MOST_WORDS = 8
+
+
+class Status(TextChoices):
+    ANY = "any", "Any status"
+    READY = "ready", "Ready"
+    PENDING = "pending", "In progress"
+    FAILED = "failed", "Failed"
+    PARTIAL = "partial", "Read in part"
+    DUPLICATE = "duplicate", "Duplicates"
+    ARCHIVED = "archived", "Archived"
+
+
+class Format(TextChoices):
+    ANY = "any", "Any type"
+    PDF = "pdf", "PDF"
+    DOCUMENT = "docx odt rtf epub", "Documents"
+    SHEET = "xlsx xlsm xls ods csv tsv", "Spreadsheets"
+    SLIDES = "pptx", "Slides"
+    WEB = "html htm xhtml", "Web pages"
+    TEXT = "md markdown mdx txt text log", "Text and Markdown"
+    MAIL = "eml", "Email"
+
+
+class Order(TextChoices):
+    ADDED = "added", "Last added"
+    CHANGED = "changed", "Last changed"
+    TITLE = "title", "Title"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filter:
+    words: str = ""
+    format: Format = Format.ANY
+    order: Order = Order.ADDED
+    collection_id: int | None = None  # this and the status are for admins
+    status: Status = Status.ANY
+
+    @property
+    def narrows(self) -> bool:
+        return self != Filter(order=self.order)
+
+
+@dataclass(frozen=True)
+class Progress:
+    document: Document
+    delay: str  # why its job is waiting to try again
+
+    @property
+    def pending(self) -> bool:
+        return self.document.latest is not None and self.document.latest.state in Version.PENDING
+
+
+def listed_documents(member: Member, wanted: Filter) -> QuerySet[Document]:
+    """Agents see what can answer them. Admins also see what is pending, failed or archived."""
+    documents = readable_documents(member).select_related("current", "latest")
+    if member.is_admin:
+        documents = documents.filter(_has_status(member, wanted.status))
+        if wanted.collection_id is not None:
+            documents = documents.filter(collection_id=wanted.collection_id)
+    else:
+        documents = documents.filter(archived=False).exclude(current=None)
+    if wanted.format != Format.ANY:
+        documents = documents.filter(path__iregex=rf"\.({'|'.join(wanted.format.split())})$")
+    for word in wanted.words.split()[:MOST_WORDS]:
+        pattern = re.escape(word[:100])  # SQLite's LIKE ignores case for ASCII letters only
+        documents = documents.filter(Q(path__iregex=pattern) | Q(current__title__iregex=pattern))
+    if wanted.order == Order.TITLE:
+        return documents.order_by(Lower(Coalesce("current__title", "latest__title")), "id")
+    if wanted.order == Order.CHANGED:
+        return documents.order_by(Coalesce("current__changed", "latest__changed").desc(), "id")
+    return documents.order_by("latest__digest" if wanted.status == Status.DUPLICATE else "-latest_id", "id")
+
+
+def progress_of(admin: Member, documents: Iterable[Document]) -> list[Progress]:
+    documents = list(documents)
+    jobs = sync_jobs(admin.tenant_id).filter(subject_id__in=[document.id for document in documents])
+    delays = dict(jobs.values_list("subject_id", "error"))
+    return [Progress(document, delays.get(document.id, "")) for document in documents]
+
+
+def repeated_digests(admin: Member, among: Iterable[Document]) -> set[str]:
+    digests = {document.latest.digest for document in among if document.latest}
+    return set(_repeated(readable_documents(admin).filter(latest__digest__in=digests)))
+
+
+def copies_of(admin: Member, document: Document) -> QuerySet[Document]:
+    same = readable_documents(admin).filter(latest__digest=document.latest.digest if document.latest else "")
+    return same.exclude(id=document.id).select_related("collection").order_by("id")
+
+
+def _repeated(documents: QuerySet[Document]) -> Iterable[str]:
+    counted = documents.values("latest__digest").annotate(copies=Count("id"))
+    return counted.filter(copies__gt=1).values_list("latest__digest", flat=True)
+
+
+def _has_status(admin: Member, status: Status) -> Q:
+    if status == Status.DUPLICATE:
+        return Q(latest__digest__in=_repeated(readable_documents(admin)))
+    return {
+        Status.ANY: Q(),
+        Status.READY: Q(latest__state=Version.State.READY, archived=False),
+        Status.PENDING: Q(latest__state__in=Version.PENDING),
+        Status.FAILED: Q(latest__state=Version.State.FAILED),
+        Status.PARTIAL: Q(latest__state=Version.State.READY) & ~Q(latest__notices=[]),
+        Status.ARCHIVED: Q(archived=True),
+    }[status]

@@ -1,0 +1,79 @@
+"""Reading a document, on its own or at a cited passage, and fetching its file and pictures."""
+
+import mimetypes
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils.http import content_disposition_header
+
+from assistant.chat.access import access_source
+from assistant.documents.access import NO_SUCH_DOCUMENT, access_document
+from assistant.documents.models import Version
+from assistant.documents.reading import access_picture, access_version, stored_bytes
+from assistant.errors import NotFound
+from assistant.tenants.models import Member
+from assistant.web.layout import Span, printed_pieces, window_of
+from assistant.web.requests import optional_number, wants_json
+from assistant.web.rules import for_members
+
+_INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
+
+
+@for_members
+def read(request: HttpRequest, member: Member, document_id: int) -> HttpResponse:
+    document = access_document(member, document_id)
+    if document.current:
+        context = {"document": document, "version": document.current, **_body(request, document.current, None)}
+        return render(request, "documents/read.html", context)
+    if member.is_admin:
+        return redirect("manage-document", document_id)
+    raise NotFound(NO_SUCH_DOCUMENT)
+
+
+@for_members
+def citation(request: HttpRequest, member: Member, turn_id: int, n: int) -> HttpResponse:
+    """Of a replaced version, only the cited passage is shown. As JSON it fills the chat's source panel."""
+    source = access_source(member, turn_id, n)
+    version, document = source.version, source.version.document
+    context = {"document": document, "version": version, "source": source}
+    if version.id == document.current_id:
+        context |= _body(request, version, Span(source.start, source.end))
+    if wants_json(request):
+        return JsonResponse({"html": render_to_string("documents/reader.html", {**context, "in_panel": True}, request)})
+    return render(request, "documents/read.html", context)
+
+
+@for_members
+def download(request: HttpRequest, member: Member, document_id: int, version_id: int) -> HttpResponse:
+    version = access_version(member, document_id, version_id)
+    headers = {**_INERT, "Content-Disposition": content_disposition_header(True, version.document.filename)}
+    return HttpResponse(stored_bytes(version), content_type="application/octet-stream", headers=headers)
+
+
+@for_members
+def picture(request: HttpRequest, member: Member, document_id: int, version_id: int, picture_id: int) -> HttpResponse:
+    found = access_picture(member, document_id, version_id, picture_id)
+    kind = mimetypes.guess_type(found.name)[0] or "image/webp"  # Python 3.11 knows the other three formats
+    return HttpResponse(bytes(found.data), content_type=kind, headers=_INERT)
+
+
+def _body(request: HttpRequest, version: Version, passage: Span | None) -> dict[str, Any]:
+    is_pdf = version.document.path.lower().endswith(".pdf")
+    if is_pdf and request.GET.get("view") != "text":
+        pieces = printed_pieces(version.content.blocks, passage) if passage else []
+        return {"is_pdf": True, "shows_pdf": True, "pieces": pieces}
+    pictures = dict(version.pictures.values_list("name", "id"))
+    window = window_of(version.content.blocks, optional_number(request.GET, "from"), passage, pictures)
+    return {"is_pdf": is_pdf, "window": window}
+
+
+_VERSION = "library/<int:document_id>/versions/<int:version_id>"
+urlpatterns = [
+    path("library/<int:document_id>", read, name="document"),
+    path("turns/<int:turn_id>/sources/<int:n>", citation, name="citation"),
+    path(f"{_VERSION}/file", download, name="download"),
+    path(f"{_VERSION}/pictures/<int:picture_id>", picture, name="picture"),
+]

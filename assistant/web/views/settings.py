@@ -1,0 +1,42 @@
+"""The language model's status and connection test, and removing the demo."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from assistant.demo.load import demo_tenants, remove_demo
+from assistant.llm.status import check_connection, llm_status
+from assistant.tenants.models import Member, Tenant
+from assistant.web.rules import for_admins
+
+
+@for_admins
+def overview(request: HttpRequest, admin: Member) -> HttpResponse:
+    return render(request, "settings/settings.html", {"llm": llm_status(), "demo_tenants": demo_tenants()})
+
+
+@for_admins
+@require_POST
+def test_llm(request: HttpRequest, admin: Member) -> HttpResponse:
+    result = check_connection()
+    messages.add_message(request, messages.SUCCESS if result.ok else messages.ERROR, result.message)
+    return redirect("settings")
+
+
+@for_admins
+@require_POST
+def end_demo(request: HttpRequest, admin: Member) -> HttpResponse:
+    remove_demo(actor=admin)
+    if admin.tenant.kind == Tenant.Kind.DEMO:
+        return redirect("sign-in")
+    messages.success(request, "Removed the demo.")
+    return redirect("settings")
+
+
+urlpatterns = [
+    path("settings", overview, name="settings"),
+    path("settings/test-llm", test_llm, name="test-llm"),
+    path("settings/remove-demo", end_demo, name="remove-demo"),
+]

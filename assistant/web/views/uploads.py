@@ -1,0 +1,94 @@
+"""Adding documents from the browser, one file to a request, and following their progress."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from assistant.documents.access import access_collection, access_document, managed_collections, readable_documents
+from assistant.documents.actions import retry_documents
+from assistant.documents.collections import default_collection
+from assistant.documents.library import progress_of
+from assistant.documents.readers import Audiences
+from assistant.documents.uploads import Collision, OnCollision, Upload, add_document, clean_path, unpacked
+from assistant.errors import UserError
+from assistant.tenants.models import Member
+from assistant.web.requests import choice, number, numbers, optional_number, text
+from assistant.web.rules import for_admins
+from ingestion.extract import SUPPORTED_SUFFIXES
+from ingestion.limits import MAX_FILE_BYTES
+
+
+@for_admins
+def upload_page(request: HttpRequest, admin: Member) -> HttpResponse:
+    default, audiences = default_collection(admin), Audiences(admin)
+    replaced_id = optional_number(request.GET, "replace")
+    context = {
+        "collections": [
+            (each, audiences.describe(each)) for each in managed_collections(admin).prefetch_related("grants")
+        ],
+        "chosen_id": optional_number(request.GET, "collection") or default.id,
+        "replaced": None if replaced_id is None else access_document(admin, replaced_id),
+        "suffixes": ",".join(sorted({*SUPPORTED_SUFFIXES, ".zip"})),
+        "most_bytes": MAX_FILE_BYTES,
+    }
+    return render(request, "library/upload.html", context)
+
+
+@for_admins
+@require_POST
+def upload(request: HttpRequest, admin: Member) -> HttpResponse:
+    """A ZIP holds many files, so the reply lists what was taken, what collides and what was refused."""
+    collection = access_collection(admin, number(request.POST, "collection"))
+    on_collision = choice(request.POST, "on_collision", OnCollision, OnCollision.ASK)
+    if not (files := request.FILES.getlist("file")):
+        raise UserError("The upload holds no file.")
+    name = clean_path(text(request.POST, "path") or files[0].name or "")
+    reply: dict[str, list[Any]] = {"documents": [], "collisions": [], "refusals": []}
+    for each in unpacked(Upload(path=name, data=files[0].read(), changed=_changed(request))):
+        try:
+            if isinstance(each, UserError):
+                raise each
+            document, change = add_document(collection, each, on_collision, actor=admin)
+            reply["documents"].append({"id": document.id, "path": document.path, "change": change})
+        except UserError as error:
+            reply["collisions" if isinstance(error, Collision) else "refusals"].append(str(error))
+    return JsonResponse(reply)
+
+
+@for_admins
+def progress(request: HttpRequest, admin: Member) -> HttpResponse:
+    """Read from the database, so any web process can answer. A document that is gone is left out."""
+    documents = readable_documents(admin).filter(id__in=numbers(request.GET, "document")).select_related("latest")
+    statuses = {
+        each.document.id: render_to_string("library/status.html", {"progress": each})
+        for each in progress_of(admin, documents)
+    }
+    return JsonResponse({"statuses": statuses})
+
+
+@for_admins
+@require_POST
+def retry(request: HttpRequest, admin: Member) -> HttpResponse:
+    retry_documents(numbers(request.POST, "document"), actor=admin)
+    return JsonResponse({})
+
+
+def _changed(request: HttpRequest) -> datetime | None:
+    """When the file was last saved, by its owner's clock."""
+    if milliseconds := optional_number(request.POST, "changed"):
+        return datetime.fromtimestamp(min(milliseconds / 1000, timezone.now().timestamp()), UTC)
+    return None
+
+
+urlpatterns = [
+    path("library/add", upload_page, name="upload"),
+    path("library/upload", upload, name="upload-file"),
+    path("library/progress", progress, name="progress"),
+    path("library/retry", retry, name="retry-documents"),
+]
