@@ -13,6 +13,7 @@ from assistant.web.views import (
     members,
     settings,
     signin,
+    sources,
     uploads,
 )
 
@@ -27,6 +28,7 @@ urlpatterns = [
     *library.urlpatterns,
     *uploads.urlpatterns,
     *collections.urlpatterns,
+    *sources.urlpatterns,
     *members.urlpatterns,
     *groups.urlpatterns,
     *settings.urlpatterns,

@@ -23,6 +23,7 @@ class Status(TextChoices):
     PARTIAL = "partial", "Read in part"
     DUPLICATE = "duplicate", "Duplicates"
     ARCHIVED = "archived", "Archived"
+    HIDDEN = "hidden", "Hidden by a source"
 
 
 class Format(TextChoices):
@@ -113,9 +114,10 @@ def _has_status(admin: Member, status: Status) -> Q:
         return Q(latest__digest__in=_repeated(readable_documents(admin)))
     return {
         Status.ANY: Q(),
-        Status.READY: Q(latest__state=Version.State.READY, archived=False),
+        Status.READY: Q(latest__state=Version.State.READY, archived=False, hidden=False),
         Status.PENDING: Q(latest__state__in=Version.PENDING),
         Status.FAILED: Q(latest__state=Version.State.FAILED),
         Status.PARTIAL: Q(latest__state=Version.State.READY) & ~Q(latest__notices=[]),
         Status.ARCHIVED: Q(archived=True),
+        Status.HIDDEN: Q(hidden=True),
     }[status]

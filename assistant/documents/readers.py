@@ -21,21 +21,21 @@ class Audiences:
         self._names = principal_names(admin)
 
     def describe(self, subject: Document | Collection) -> str:
-        principals = granted(subject)
+        principals = _in_force(subject)
         if EVERYONE in principals:
             return self._names[EVERYONE]
         return ", ".join(name for principal, name in self._names.items() if principal in principals) or "Admins only"
 
 
 def granted(subject: Document | Collection) -> set[str]:
-    """The grants in force."""
+    """Its own grants, or those of the collection that it follows."""
     if isinstance(subject, Document) and subject.follows_collection:
         subject = subject.collection
     return {grant.principal for grant in subject.grants.all()}
 
 
 def readers_of(admin: Member, document: Document) -> list[tuple[Member, list[str]]]:
-    principals = granted(document)
+    principals = _in_force(document)
     members = managed_members(admin).filter(is_active=True).prefetch_related("groups")
     return [(member, reasons) for member in members if (reasons := list(_reasons(member, principals)))]
 
@@ -49,6 +49,10 @@ def possible_readers(admin: Member) -> dict[str, list[tuple[str, str]]]:
             for member in managed_members(admin)
         ],
     }
+
+
+def _in_force(subject: Document | Collection) -> set[str]:
+    return set() if isinstance(subject, Document) and subject.hidden else granted(subject)
 
 
 def _reasons(member: Member, principals: set[str]) -> Iterable[str]:
