@@ -12,6 +12,7 @@ Use
   serve      Start the web server
   invite     Print a one-time link for a new or locked-out member
   ingest     Import files, folders or a website
+  token      Print a new API token
   ask        Answer one question, with citations
   extract    Show the chunks that a file would be indexed as
   evaluate   Score the search on a folder of documents and questions
@@ -31,6 +32,7 @@ def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
         return
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a terminal may know only ASCII
     os.environ["DJANGO_SETTINGS_MODULE"] = "assistant.settings"
     try:
         import assistant.settings  # noqa: F401  Django would hide a bad setting behind "Unknown command"

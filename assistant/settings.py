@@ -88,12 +88,18 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "assistant",
+    "assistant.audit",
     "assistant.jobs",
     "assistant.tenants",
     "assistant.documents",
     "assistant.chat",
     "assistant.sources",
     "assistant.web",
+]
+INSTALLED_APPS += [  # TEMPORARY
+    f"assistant.{name}"
+    for name in ["answers", "gaps", "evaluation", "api"]
+    if (Path(__file__).parent / name / "migrations" / "0001_initial.py").exists() or env.text("MAKE_APP") == name
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -41,6 +41,7 @@ class Chunk:
     page: int | None
     start: int
     end: int
+    note: bool  # speaker notes never share a chunk with what the audience sees
 
 
 class _Piece(NamedTuple):
@@ -64,7 +65,7 @@ def chunk_blocks(blocks: list[Block]) -> list[Chunk]:
             passage = text[start:end]
             start += len(passage) - len(passage.lstrip())
             passage = passage.strip()
-            chunks.append(Chunk(passage, headings, section[0].page, start, start + len(passage)))
+            chunks.append(Chunk(passage, headings, section[0].page, start, start + len(passage), section[0].note))
     return chunks
 
 

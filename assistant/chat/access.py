@@ -14,11 +14,11 @@ _NO_SUCH_SOURCE = "This source does not exist, or it is no longer shared with yo
 
 
 def own_conversations(member: Member) -> QuerySet[Conversation]:
-    return Conversation.objects.filter(member=member).order_by("-updated")
+    return Conversation.objects.filter(member=member, listed=True).order_by("-updated")
 
 
 def access_conversation(member: Member, conversation_id: int) -> Conversation:
-    return one_of(own_conversations(member), conversation_id, "This conversation does not exist.")
+    return one_of(Conversation.objects.filter(member=member), conversation_id, "This conversation does not exist.")
 
 
 def access_turn(member: Member, turn_id: int) -> Turn:

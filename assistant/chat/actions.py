@@ -1,52 +1,80 @@
 """Every write to conversations and turns."""
 
+import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.chat.access import access_conversation
-from assistant.chat.answers import Answer, Findings, checked_question
+from assistant.chat.answers import Answer
+from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
+from assistant.documents.access import readable_collections
+from assistant.documents.models import Chunk
 from assistant.errors import UserError
+from assistant.tenants.access import one_of
+from assistant.tenants.limits import count_question
 from assistant.tenants.models import Member
 from retrieval.search import Verdict
+from retrieval.types import Message, Passage
 
 ABANDONED_AFTER = timedelta(seconds=20)
 INTERRUPTED = "The server stopped while it was answering. Ask again."
 
 
-def add_turn(member: Member, message_id: str, conversation_id: int | None, text: str) -> tuple[Turn, bool]:
+@dataclass(frozen=True, kw_only=True)
+class TurnRequest:
+    question: str
+    message_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    conversation_id: int | None = None
+    listed: bool = True  # whether a new conversation shows in the member's list
+    draft: bool = False
+    collection_id: int | None = None
+    history: Sequence[Message] | None = None  # from a caller that keeps the conversation itself
+
+
+def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
     """Return the turn and whether it is new. A message sent twice gives the first turn again."""
-    question = checked_question(text)
-    key = f"{member.id}:{message_id}"
+    question = checked_question(request.question)
+    key = f"{member.id}:{request.message_id}"
+    if request.collection_id is not None:
+        one_of(readable_collections(member), request.collection_id, "This collection does not exist.")
     try:
         with transaction.atomic():
-            if conversation_id is None:
-                conversation = Conversation.objects.create(member=member, title=_title(question))
+            if request.conversation_id is None:
+                conversation = Conversation.objects.create(member=member, title=_title(question), listed=request.listed)
             else:
-                conversation = access_conversation(member, conversation_id)
+                conversation = access_conversation(member, request.conversation_id)
                 conversation.updated = timezone.now()
                 conversation.save(update_fields=["updated"])
                 end_abandoned(conversation.turns.all())
-            return conversation.turns.create(message_id=key, question=question), True
+            turn = conversation.turns.create(
+                message_id=key, question=question, draft=request.draft, collection_id=request.collection_id
+            )
+            count_question(member.tenant)
+            return turn, True
     except IntegrityError:
         if first := Turn.objects.filter(message_id=key).first():
             return first, False
         raise UserError("The last question is still being answered. Wait for it, or stop it.") from None
 
 
-def save_findings(turn: Turn, findings: Findings, turns_in_history: Sequence[Turn]) -> bool:
+def save_findings(member: Member, turn: Turn, findings: Findings, turns_in_history: Sequence[Turn]) -> bool:
     """Return False if the turn has been stopped in the meantime."""
     result = findings.result
-    behind: set[int | None] = {passage.document_id for passage in findings.sources}
-    if findings.prompt:
+    shown = {passage.document_id for passage in findings.sources}
+    behind: set[int | None] = {*shown}
+    if findings.prompt and turns_in_history:
         behind.update(Reliance.objects.filter(turn__in=turns_in_history).values_list("document_id", flat=True))
     try:
         with transaction.atomic():
-            running = _running(turn.id).update(
+            if not _running(turn.id).update(
                 state=Turn.State.ANSWERING,
                 kind=findings.kind,
                 uncertain=result.verdict == Verdict.UNCERTAIN,
@@ -54,31 +82,34 @@ def save_findings(turn: Turn, findings: Findings, turns_in_history: Sequence[Tur
                 reduced=result.reduced,
                 suggested_codes=result.suggested_codes,
                 timings=result.timings,
-            )
-            if running:
-                Reliance.objects.bulk_create(Reliance(turn=turn, document_id=each) for each in behind)
-                Source.objects.bulk_create(
-                    Source(
-                        turn=turn,
-                        n=n,
-                        version_id=passage.version_id,
-                        headings=list(passage.headings),
-                        text=passage.text,
-                        page=passage.page,
-                        start=passage.start,
-                        end=passage.end,
-                    )
-                    for n, passage in enumerate(findings.sources, 1)
-                )
-            return bool(running)
+                internal_says_more=findings.internal_says_more,
+                verified_answer_id=findings.verified_answer_id,
+            ):
+                return False
+            Reliance.objects.bulk_create(Reliance(turn=turn, document_id=each) for each in behind)
+            Source.objects.bulk_create(_sources(turn, findings.sources))
+            record(Action.ANSWERED, member, turn=turn.id, documents=sorted(shown), draft=findings.draft)
+            return True
     except IntegrityError:
         raise UserError("A document was deleted during the search. Ask again.") from None
 
 
-def save_progress(turn_id: int, answer: Answer | None, **ending: str) -> bool:
+def save_progress(turn_id: int, answer: Answer | None) -> bool:
     """Doubles as the heartbeat. Return False if the turn has been stopped or deleted, from whichever process."""
     grown = {"kind": answer.kind, "answer": answer.text, "quotes": answer.quotes} if answer else {}
-    return bool(_running(turn_id).update(touched=timezone.now(), **grown, **ending))
+    return bool(_running(turn_id).update(touched=timezone.now(), **grown))
+
+
+@transaction.atomic
+def end_turn(turn_id: int, answer: Answer | None, state: str, error: str = "") -> None:
+    if save_progress(turn_id, answer) and answer:
+        sources = Source.objects.filter(turn_id=turn_id)
+        sources.filter(n__in=answer.cited(sources.count())).update(cited=True)
+        usage = answer.usage
+        _running(turn_id).update(
+            sentences=answer.sentences, prompt_tokens=usage.prompt_tokens, answer_tokens=usage.answer_tokens
+        )
+    _running(turn_id).update(state=state, error=error)
 
 
 def seems_abandoned(turn: Turn) -> bool:
@@ -108,3 +139,22 @@ def _running(turn_id: int) -> QuerySet[Turn]:
 def _title(question: str) -> str:
     words = " ".join(question[:400].split())
     return words if len(words) <= 80 else f"{words[:79].rstrip()}…"
+
+
+def _sources(turn: Turn, passages: Sequence[Passage]) -> list[Source]:
+    notes = Chunk.objects.filter(id__in=[passage.chunk_id for passage in passages], note=True)
+    note_ids = set(notes.values_list("id", flat=True))
+    return [
+        Source(
+            turn=turn,
+            n=n,
+            version_id=passage.version_id,
+            headings=list(passage.headings),
+            text=passage.text,
+            page=passage.page,
+            start=passage.start,
+            end=passage.end,
+            note=passage.chunk_id in note_ids,
+        )
+        for n, passage in enumerate(passages, 1)
+    ]

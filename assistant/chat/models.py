@@ -9,6 +9,7 @@ from assistant.tenants.models import Member
 class Conversation(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="conversations", db_index=False)
     title = models.CharField(max_length=120)
+    listed = models.BooleanField(default=True)  # false for the one-off questions of programs
     updated = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -35,7 +36,9 @@ class Turn(models.Model):
     conversation = models.ForeignKey(Conversation, models.CASCADE, related_name="turns")
     message_id = models.CharField(max_length=100, unique=True)  # the member's id and the sender's, to spot a resend
     question = models.TextField()
-    asked = models.DateTimeField(default=timezone.now)
+    draft = models.BooleanField(default=False)  # a reply for the customer, from customer-safe passages only
+    collection_id = models.BigIntegerField(null=True)  # the only one searched
+    asked = models.DateTimeField(default=timezone.now, db_index=True)
     touched = models.DateTimeField(default=timezone.now)  # the runner's heartbeat
     state = models.CharField(max_length=10, choices=State, default=State.SEARCHING)
     kind = models.CharField(max_length=10, choices=Kind, default="")
@@ -47,6 +50,17 @@ class Turn(models.Model):
     reduced = models.BooleanField(default=False)  # re-ranked less, under overload
     suggested_codes = models.JSONField(default=list)
     timings = models.JSONField(default=dict)
+    sentences = models.JSONField(default=list)  # see sentences.py
+    internal_says_more = models.BooleanField(default=False)  # than a draft could use
+    verified_answer_id = models.BigIntegerField(null=True)
+    prompt_tokens = models.IntegerField(default=0)  # as the LLM reports them
+    answer_tokens = models.IntegerField(default=0)
+
+    # What the agent did with it
+    rating = models.SmallIntegerField(default=0)  # 1 or -1
+    reason = models.TextField(default="")
+    shared = models.BooleanField(default=False)  # with leads
+    copied = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [
@@ -74,6 +88,8 @@ class Source(models.Model):
     page = models.IntegerField(null=True)
     start = models.IntegerField()
     end = models.IntegerField()
+    note = models.BooleanField(default=False)
+    cited = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "n"], name="one_source_per_number")]

@@ -6,49 +6,52 @@ from typing import Any
 
 from assistant.chat import markup
 from assistant.chat.access import withheld_turn_ids
-from assistant.chat.answers import Answer, Findings
 from assistant.chat.models import Source, Turn
+from assistant.errors import NotFound
 from assistant.tenants.models import Member
-from retrieval.search import Verdict
-from retrieval.types import Passage
 
 Json = dict[str, Any]
+
+_ANSWER_KEYS = (
+    "id",
+    "conversation",
+    "state",
+    "error",
+    "kind",
+    "draft",
+    "degraded",
+    "suggested_codes",
+    "sentences",
+    "internal_says_more",
+)
+_PASSAGE_KEYS = ("n", "title", "file", "page", "text", "headings", "document", "changed", "internal", "url")
 
 
 def present_turns(member: Member, turns: Sequence[Turn]) -> list[Json]:
     withheld = withheld_turn_ids(member, turns)
     sources = defaultdict(list)
     if shown := [turn.id for turn in turns if turn.kind and turn.id not in withheld]:
-        for source in Source.objects.filter(turn_id__in=shown).select_related("version__document").order_by("n"):
+        for source in (
+            Source.objects.filter(turn_id__in=shown).select_related("version__document__collection").order_by("n")
+        ):
             sources[source.turn_id].append(source)
     return [_withheld(turn) if turn.id in withheld else _shown(turn, sources[turn.id]) for turn in turns]
 
 
-def present_answer(findings: Findings, answer: Answer) -> Json:
-    """An answer that belongs to no conversation, as programs get it."""
-    passages = [present_passage(n, passage) for n, passage in enumerate(findings.sources, 1)]
-    declined = answer.kind == Turn.Kind.DECLINED
+def present_answer(member: Member, turn: Turn) -> Json:
+    """An ended turn as programs get it."""
+    [shown] = present_turns(member, [turn])
+    if shown["withheld"]:
+        raise NotFound("This answer is withheld: a document behind it is gone, or is no longer shared with you.")
+    declined = shown["kind"] == Turn.Kind.DECLINED
+    passages = [{key: source[key] for key in _PASSAGE_KEYS} for source in shown["sources"]]
     return {
-        "answer": answer.text,
-        "kind": answer.kind,
+        **{key: shown[key] for key in _ANSWER_KEYS},
+        "answer": shown["text"],
         "declined": declined,
-        "uncertain": not declined and findings.result.verdict == Verdict.UNCERTAIN,
-        "degraded": findings.result.degraded,
-        "suggested_codes": findings.result.suggested_codes,
-        "citations": [passages[n - 1] for n in answer.cited(len(passages))],
+        "uncertain": shown["uncertain"] and not declined,
+        "citations": [passage for passage, source in zip(passages, shown["sources"], strict=True) if source["cited"]],
         "passages": passages,
-    }
-
-
-def present_passage(n: int, passage: Passage) -> Json:
-    return {
-        "n": n,
-        "title": passage.title,
-        "file": passage.path,
-        "page": passage.page,
-        "text": passage.text,
-        "headings": list(passage.headings),
-        "changed": passage.changed.isoformat(),
     }
 
 
@@ -60,6 +63,7 @@ def _withheld(turn: Turn) -> Json:
         "question": turn.question,
         "asked": turn.asked.isoformat(),
         "state": turn.state,
+        "draft": turn.draft,
         "withheld": True,
         "kind": "",
         "text": "",
@@ -73,7 +77,6 @@ def _withheld(turn: Turn) -> Json:
 
 
 def _shown(turn: Turn, sources: list[Source]) -> Json:
-    cited = Answer(Turn.Kind(turn.kind), turn.answer, turn.quotes).cited(len(sources)) if turn.kind else []
     return _withheld(turn) | {
         "withheld": False,
         "kind": turn.kind,
@@ -82,8 +85,10 @@ def _shown(turn: Turn, sources: list[Source]) -> Json:
         "error": turn.error,
         "uncertain": turn.uncertain,
         "degraded": turn.degraded,
+        "sentences": turn.sentences,
+        "internal_says_more": turn.internal_says_more,
         "suggested_codes": turn.suggested_codes,
-        "sources": [_source(source, cited=source.n in cited) for source in sources],
+        "sources": [_source(source) for source in sources],
     }
 
 
@@ -95,7 +100,7 @@ def _html(turn: Turn, source_count: int) -> str:
     return markup.plain_html(turn.answer) if turn.answer else ""
 
 
-def _source(source: Source, *, cited: bool) -> Json:
+def _source(source: Source) -> Json:
     version, document = source.version, source.version.document
     return {
         "n": source.n,
@@ -108,5 +113,6 @@ def _source(source: Source, *, cited: bool) -> Json:
         "text": source.text,
         "changed": version.changed.date().isoformat(),
         "outdated": document.archived or document.current_id != version.id,
-        "cited": cited,
+        "internal": source.note or not document.is_customer_safe,
+        "cited": source.cited,
     }

@@ -12,9 +12,12 @@ NOT_FOUND_REPLY = "NOT_FOUND"
 ANSWER_TOKENS = 800
 HISTORY_MESSAGES = 6
 
-INSTRUCTIONS = f"""You help a support agent who has a customer waiting.
-Answer the question from the numbered passages alone, briefly and in the question's language.
-End each sentence with the number of the passage that supports it, like this: [2].
+ANSWER_TASK = """You help a support agent who has a customer waiting.
+Answer the question from the numbered passages alone, briefly and in the question's language."""
+DRAFT_TASK = """You write a support agent's reply to a customer: a greeting, the answer, and an unsigned closing.
+Use the numbered passages alone, and write in the language of the customer's question.
+Do not mention the passages, and promise nothing that they do not say."""
+RULES = f"""End each sentence with the number of the passage that supports it, like this: [2].
 Copy codes, numbers, prices and dates exactly. Give a procedure as numbered steps.
 A passage about a similar code or product is not about this one.
 Where passages disagree, give both, each with its date.
@@ -28,10 +31,17 @@ class Prompt:
     passages: list[Passage]  # the ones that fitted, numbered from 1
 
 
-def build_prompt(question: Question, passages: Sequence[Passage], context_tokens: int) -> Prompt:
+def build_prompt(
+    question: Question, passages: Sequence[Passage], context_tokens: int, *, draft: bool = False, house_rules: str = ""
+) -> Prompt:
     """The question may take a quarter of the room. Passages come next, best first, and history gets what is left."""
-    room = context_tokens - ANSWER_TOKENS - estimate_tokens(INSTRUCTIONS)
+    house_rules = _shortened(house_rules, context_tokens // 6)
+    instructions = "\n".join(filter(None, [DRAFT_TASK if draft else ANSWER_TASK, house_rules, RULES]))
+    room = context_tokens - ANSWER_TOKENS - estimate_tokens(instructions)
     asked = f"Question: {_shortened(question.text, room // 4)}"
+    if draft and question.history:  # it has no earlier answers, so its earlier questions make no exchanges
+        earlier = " ".join(message.text for message in question.history[-2:])
+        asked = f"Asked earlier: {_shortened(earlier, room // 10)}\n{asked}"
     room -= estimate_tokens(asked)
 
     blocks: list[str] = []
@@ -50,7 +60,7 @@ def build_prompt(question: Question, passages: Sequence[Passage], context_tokens
         history.insert(0, {"role": message.role, "content": content})
 
     messages: list[PromptMessage] = [
-        {"role": "system", "content": INSTRUCTIONS},
+        {"role": "system", "content": instructions},
         *_whole_exchanges(history),
         {"role": "user", "content": "\n\n".join([*blocks, asked])},
     ]

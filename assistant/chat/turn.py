@@ -7,10 +7,14 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
 from assistant.chat import actions
-from assistant.chat.answers import Answer, Findings, find_sources, grow_answer
+from assistant.chat.access import access_turn
+from assistant.chat.actions import TurnRequest
+from assistant.chat.answers import Answer, grow_answer
+from assistant.chat.findings import Findings, find_sources
 from assistant.chat.history import question_in_context
 from assistant.chat.metrics import record_search, record_turn
 from assistant.chat.models import Turn
+from assistant.documents.access import Narrowing
 from assistant.errors import Throttled, UserError
 from assistant.tenants.models import Member
 from assistant.threads import in_query_thread, in_search_thread
@@ -31,8 +35,8 @@ class Progress:
 
 
 class _Run:
-    def __init__(self, member: Member, turn: Turn) -> None:
-        self.member, self.turn = member, turn
+    def __init__(self, member: Member, turn: Turn, request: TurnRequest) -> None:
+        self.member, self.turn, self.request = member, turn, request
         self.state: str = Turn.State.SEARCHING
         self.answer: Answer | None = None
         self.changed = asyncio.Event()
@@ -48,10 +52,12 @@ class _Run:
                     self._announce()
 
     def _search(self) -> Findings | None:
-        question, turns_in_history = question_in_context(self.member, self.turn)
-        findings = find_sources(self.member, question)
+        question, turns_in_history = question_in_context(self.member, self.turn, self.request.history)
+        findings = find_sources(
+            self.member, question, Narrowing(collection_id=self.turn.collection_id, customer_safe=self.turn.draft)
+        )
         record_search(findings.result)
-        return findings if actions.save_findings(self.turn, findings, turns_in_history) else None
+        return findings if actions.save_findings(self.member, self.turn, findings, turns_in_history) else None
 
     async def _supervise(self) -> None:
         try:
@@ -59,7 +65,7 @@ class _Run:
                 if not await in_query_thread(actions.save_progress, self.turn.id, self.answer):
                     self.work.cancel()
             state, error = self._ending()
-            await in_query_thread(actions.save_progress, self.turn.id, self.answer, state=state, error=error)
+            await in_query_thread(actions.end_turn, self.turn.id, self.answer, state, error)
             record_turn(self.turn, state, self.answer)
         except Exception:
             logger.exception("a turn could not be saved", extra={"fields": {"turn": self.turn.id}})
@@ -88,24 +94,32 @@ class _Run:
 _runs: dict[int, _Run] = {}
 
 
-async def start_turn(member: Member, message_id: str, conversation_id: int | None, text: str) -> Turn:
+async def start_turn(member: Member, request: TurnRequest) -> Turn:
     if sum(run.state == Turn.State.SEARCHING for run in _runs.values()) >= MOST_SEARCHING:
         raise Throttled("Footnote has more questions than it can take just now. Ask again in a few seconds.")
 
     async def start() -> Turn:
-        turn, is_new = await in_query_thread(actions.add_turn, member, message_id, conversation_id, text)
+        turn, is_new = await in_query_thread(actions.add_turn, member, request)
         if is_new:
-            _runs[turn.id] = _Run(member, turn)
+            _runs[turn.id] = _Run(member, turn, request)
         return turn
 
     return await asyncio.shield(start())  # a caller that goes away must not leave a saved turn that nothing runs
+
+
+async def run_turn(member: Member, request: TurnRequest) -> Turn:
+    """Ask, and return the turn once it has ended."""
+    turn = await start_turn(member, request)
+    async for _ in follow_turn(turn.id):
+        pass
+    return await in_query_thread(access_turn, member, turn.id)
 
 
 async def stop_turn(turn_id: int) -> None:
     if run := _runs.get(turn_id):
         run.work.cancel()
     else:
-        await in_query_thread(actions.save_progress, turn_id, None, state=Turn.State.STOPPED)
+        await in_query_thread(actions.end_turn, turn_id, None, Turn.State.STOPPED)
 
 
 async def follow_turn(turn_id: int) -> AsyncGenerator[Progress, None]:

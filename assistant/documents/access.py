@@ -1,16 +1,31 @@
 """Who may read which document. Lists, pages and searches all use these rules."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
 from assistant.documents.models import Collection, CollectionGrant, Document, DocumentGrant
 from assistant.errors import NotFound
-from assistant.tenants.access import ADMINS, one_of, principals_of, require_admin
+from assistant.tenants.access import ADMINS, one_of, principals_of, require_manager
 from assistant.tenants.models import Member
 from retrieval.types import Scope
 
 NO_SUCH_DOCUMENT = "This document does not exist, or it is not shared with you."
+
+CUSTOMER_SAFE = "customer-safe"
+IS_CUSTOMER_SAFE = Q(customer_safe=True) | Q(customer_safe=None, collection__customer_safe=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Narrowing:
+    """Limits a search to part of what the member may read."""
+
+    collection_id: int | None = None
+    customer_safe: bool = False
+
+
+EVERYTHING_READABLE = Narrowing()
 
 
 class Reader:
@@ -31,26 +46,50 @@ class Reader:
             hidden=False,
         )
 
-    def scope(self) -> Scope:
+    def searchable(self, narrowing: Narrowing) -> QuerySet[Document]:
+        documents = self.documents().filter(archived=False, hidden=False)
+        if narrowing.collection_id is not None:
+            documents = documents.filter(collection_id=narrowing.collection_id)
+        return documents.filter(IS_CUSTOMER_SAFE) if narrowing.customer_safe else documents
+
+    def collections(self) -> QuerySet[Collection]:
+        collections = Collection.objects.filter(tenant_id=self._tenant_id).order_by("-is_default", "name")
+        if ADMINS in self._principals:
+            return collections
+        return collections.filter(id__in=self._collection_grants().values("collection_id"))
+
+    def scope(self, narrowing: Narrowing = EVERYTHING_READABLE) -> Scope:
         """The same rule in the index's terms. It names collections, so sharing one rewrites no chunk."""
         collections = map(_collection_principal, self._collection_grants().values_list("collection_id", flat=True))
-        return Scope(tenant_id=self._tenant_id, principals=self._principals.union(collections), required=frozenset())
+        required = {CUSTOMER_SAFE} if narrowing.customer_safe else set()
+        if narrowing.collection_id is not None:
+            required.add(_place_label(narrowing.collection_id))
+        return Scope(
+            tenant_id=self._tenant_id, principals=self._principals.union(collections), required=frozenset(required)
+        )
 
     def _collection_grants(self) -> QuerySet[CollectionGrant]:
         return CollectionGrant.objects.filter(collection__tenant_id=self._tenant_id, principal__in=self._principals)
 
 
-def index_labels(document: Document) -> frozenset[str]:
+def index_labels(document: Document, *, note: bool) -> frozenset[str]:
     """What the document's chunks carry in the index. With no label, no scope matches."""
     if document.archived or document.hidden or document.deleted:
         return frozenset()
+    labels = {ADMINS, _place_label(document.collection_id)}
+    if document.is_customer_safe and not note:
+        labels.add(CUSTOMER_SAFE)
     if document.follows_collection:
-        return frozenset({ADMINS, _collection_principal(document.collection_id)})
-    return frozenset({ADMINS, *(grant.principal for grant in document.grants.all())})
+        return frozenset({*labels, _collection_principal(document.collection_id)})
+    return frozenset({*labels, *(grant.principal for grant in document.grants.all())})
 
 
 def readable_documents(member: Member) -> QuerySet[Document]:
     return Reader(member).documents()
+
+
+def readable_collections(member: Member) -> QuerySet[Collection]:
+    return Reader(member).collections()
 
 
 def access_document(member: Member, document_id: int) -> Document:
@@ -58,18 +97,21 @@ def access_document(member: Member, document_id: int) -> Document:
 
 
 def managed_documents(actor: Member, document_ids: Iterable[int]) -> QuerySet[Document]:
-    """All of these documents, for an admin to change, or an error."""
-    require_admin(actor)
+    """All of these documents, for a lead or an admin to change, or an error."""
+    require_manager(actor)
     wanted = set(document_ids)
     documents = readable_documents(actor).filter(id__in=wanted)
+    if not actor.is_admin:
+        documents = documents.filter(collection__in=managed_collections(actor))
     if documents.count() != len(wanted):
         raise NotFound(NO_SUCH_DOCUMENT)
     return documents
 
 
 def managed_collections(actor: Member) -> QuerySet[Collection]:
-    require_admin(actor)
-    return Collection.objects.filter(tenant_id=actor.tenant_id).order_by("-is_default", "name")
+    """Those whose documents a lead or an admin may manage."""
+    require_manager(actor)
+    return readable_collections(actor)
 
 
 def access_collection(actor: Member, collection_id: int) -> Collection:
@@ -78,3 +120,7 @@ def access_collection(actor: Member, collection_id: int) -> Collection:
 
 def _collection_principal(collection_id: int) -> str:
     return f"collection:{collection_id}"
+
+
+def _place_label(collection_id: int) -> str:
+    return f"in:{collection_id}"

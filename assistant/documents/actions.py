@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import QuerySet
 
-from assistant.documents.access import access_collection, managed_documents
-from assistant.documents.models import DocumentGrant, Version
+from assistant.audit.models import Action
+from assistant.audit.record import record
+from assistant.documents.access import IS_CUSTOMER_SAFE, access_collection, managed_documents
+from assistant.documents.models import CollectionGrant, Document, DocumentGrant, Version
 from assistant.errors import UserError
 from assistant.jobs.models import Job
 from assistant.jobs.queue import add_jobs
-from assistant.tenants.access import checked_principals
+from assistant.tenants.access import checked_principals, require_admin
 from assistant.tenants.models import Member
 
 SYNC_JOB = "documents.sync"
@@ -28,17 +30,22 @@ def sync_jobs(tenant_id: int) -> QuerySet[Job]:
 @transaction.atomic
 def share_documents(document_ids: Many[int], principals: Iterable[str] | None, *, actor: Member) -> None:
     """Give documents grants of their own (an empty list means admins only), or with None let them follow."""
+    require_admin(actor)
     managed_documents(actor, document_ids).update(follows_collection=principals is None)
     DocumentGrant.objects.filter(document_id__in=document_ids).delete()
-    _grant(document_ids, checked_principals(actor, principals or ()))
-    request_sync(actor.tenant_id, document_ids)
+    readers = checked_principals(actor, principals or ())
+    _grant(document_ids, readers)
+    _changed(Action.SHARED, document_ids, actor, readers=None if principals is None else sorted(readers))
 
 
 @transaction.atomic
-def move_documents(document_ids: Many[int], collection_id: int, *, adopt_access: bool, actor: Member) -> None:
-    """Unless `adopt_access` asks for the new collection's readers, each document keeps the readers it has."""
+def move_documents(
+    document_ids: Many[int], collection_id: int, *, adopt_access: bool, adopt_safety: bool = False, actor: Member
+) -> None:
+    """Each document keeps its readers, and an internal one stays internal, unless asked to adopt the target's."""
     target = access_collection(actor, collection_id)
-    moving = managed_documents(actor, document_ids).exclude(collection=target)
+    ids = list(managed_documents(actor, document_ids).exclude(collection=target).values_list("id", flat=True))
+    moving = Document.objects.filter(id__in=ids)
     paths = set(target.documents.filter(deleted=False).values_list("path", flat=True))
     for path in moving.values_list("path", flat=True):
         if path in paths:
@@ -49,29 +56,40 @@ def move_documents(document_ids: Many[int], collection_id: int, *, adopt_access:
     else:
         following = moving.filter(follows_collection=True)
         for source_id in set(following.values_list("collection_id", flat=True)):
-            readers = access_collection(actor, source_id).grants.values_list("principal", flat=True)
+            readers = CollectionGrant.objects.filter(collection_id=source_id).values_list("principal", flat=True)
             _grant(following.filter(collection_id=source_id).values_list("id", flat=True), set(readers))
         following.update(follows_collection=False)
+    if adopt_safety:
+        moving.update(customer_safe=None)
+    elif target.customer_safe:
+        moving.exclude(id__in=moving.filter(IS_CUSTOMER_SAFE)).update(customer_safe=False)
     moving.update(collection=target)
-    request_sync(actor.tenant_id, document_ids)
+    _changed(Action.MOVED, document_ids, actor, collection=target.id, adopt_safety=adopt_safety)
+
+
+@transaction.atomic
+def mark_documents(document_ids: Many[int], *, customer_safe: bool | None, actor: Member) -> None:
+    """None lets them follow their collection."""
+    managed_documents(actor, document_ids).update(customer_safe=customer_safe)
+    _changed(Action.MARKED, document_ids, actor, customer_safe=customer_safe)
 
 
 @transaction.atomic
 def archive_documents(document_ids: Many[int], *, archived: bool, actor: Member) -> None:
     managed_documents(actor, document_ids).update(archived=archived)
-    request_sync(actor.tenant_id, document_ids)
+    _changed(Action.ARCHIVED, document_ids, actor, archived=archived)
 
 
 @transaction.atomic
 def hide_documents(document_ids: Many[int], *, hidden: bool, actor: Member) -> None:
     managed_documents(actor, document_ids).update(hidden=hidden)
-    request_sync(actor.tenant_id, document_ids)
+    _changed(Action.HIDDEN, document_ids, actor, hidden=hidden)
 
 
 @transaction.atomic
 def delete_documents(document_ids: Many[int], *, actor: Member) -> None:
     managed_documents(actor, document_ids).update(deleted=True)
-    request_sync(actor.tenant_id, document_ids)
+    _changed(Action.DELETED, document_ids, actor)
 
 
 @transaction.atomic
@@ -80,6 +98,12 @@ def retry_documents(document_ids: Many[int], *, actor: Member) -> None:
     failed = Version.objects.filter(id__in=latest, state=Version.State.FAILED)
     failed.update(state=Version.State.QUEUED, percent=0, error="")
     request_sync(actor.tenant_id, document_ids, Job.Priority.IMPORT)
+
+
+def _changed(action: Action, document_ids: Many[int], actor: Member, **details: object) -> None:
+    if document_ids:
+        record(action, actor, documents=sorted(document_ids), **details)
+        request_sync(actor.tenant_id, document_ids)
 
 
 def _grant(document_ids: Iterable[int], principals: set[str]) -> None:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -63,8 +63,8 @@ def read_upload(location: Path, path: str) -> Upload:
 
 
 class FolderImport:
-    def __init__(self, collection: Collection, actor: Member) -> None:
-        self._collection, self._actor = collection, actor
+    def __init__(self, collection: Collection, actor: Member, customer_safe: bool | None = None) -> None:
+        self._collection, self._actor, self._customer_safe = collection, actor, customer_safe
         self._report = ImportReport()
         self._origins: dict[str, Path] = {}
 
@@ -103,6 +103,7 @@ class FolderImport:
         if (first := self._origins.setdefault(path, location)) != location:
             raise UserError(f"{location} and {first} would both be known as {path}. Import the folder above them.")
         if path not in self._report.changes:
+            upload = replace(upload, customer_safe=self._customer_safe)
             _, change = add_document(self._collection, upload, OnCollision.REPLACE, actor=self._actor)
             self._report.changes[path] = change
 

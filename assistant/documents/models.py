@@ -14,6 +14,7 @@ class Collection(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="collections")
     name = models.CharField(max_length=80)
     is_default = models.BooleanField(default=False)
+    customer_safe = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
@@ -52,6 +53,8 @@ class Document(models.Model):
     follows_collection = models.BooleanField(default=True)
     current = models.ForeignKey("Version", models.DO_NOTHING, null=True, related_name="+")  # the one that answers
     latest = models.ForeignKey("Version", models.DO_NOTHING, null=True, related_name="+")  # the newest upload
+    customer_safe = models.BooleanField(null=True)  # null follows the collection
+    outside_id = models.CharField(max_length=200, default="")  # what another system knows it by
     origin_url = models.TextField(default="")  # where a synced page lives
     archived = models.BooleanField(default=False)  # out of search, still readable
     hidden = models.BooleanField(default=False)  # a source no longer lists it: out of search, and for admins only
@@ -59,12 +62,21 @@ class Document(models.Model):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["collection", "path"], condition=Q(deleted=False), name="one_per_path")
+            models.UniqueConstraint(fields=["collection", "path"], condition=Q(deleted=False), name="one_per_path"),
+            models.UniqueConstraint(
+                fields=["tenant", "outside_id"],
+                condition=Q(deleted=False) & ~Q(outside_id=""),
+                name="one_per_outside_id",
+            ),
         ]
 
     @property
     def filename(self) -> str:
         return PurePosixPath(self.path).name
+
+    @property
+    def is_customer_safe(self) -> bool:
+        return self.collection.customer_safe if self.customer_safe is None else self.customer_safe
 
     @property
     def title(self) -> str:
@@ -126,6 +138,7 @@ class Chunk(models.Model):
     page = models.IntegerField(null=True)
     start = models.IntegerField()
     end = models.IntegerField()
+    note = models.BooleanField(default=False)  # speaker notes, which are never customer-safe
     digest = models.CharField(max_length=32, db_index=True)  # of the tenant and what is embedded, to reuse vectors
 
     class Meta:

@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q
 
 from assistant import backends
-from assistant.documents.access import Reader
+from assistant.documents.access import EVERYTHING_READABLE, Narrowing, Reader
 from assistant.documents.indexes import live_index, opened
 from assistant.documents.models import Chunk, SearchIndex
 from assistant.tenants.models import Member
@@ -16,12 +16,14 @@ from retrieval.search import Method, Searcher, SearchResult
 from retrieval.types import Passage, Question
 
 
-def search_documents(member: Member, question: Question, method: Method = Method.DEFAULT) -> SearchResult:
+def search_documents(
+    member: Member, question: Question, method: Method = Method.DEFAULT, narrowing: Narrowing = EVERYTHING_READABLE
+) -> SearchResult:
     reader = Reader(member)
 
     def search(index: SearchIndex) -> SearchResult:
         searcher = Searcher(opened(index), backends.embedder(index.model), backends.reranker())
-        return searcher.search(question, reader.scope(), ReadablePassages(reader), method)
+        return searcher.search(question, reader.scope(narrowing), ReadablePassages(reader, narrowing), method)
 
     index = live_index()
     try:
@@ -35,8 +37,9 @@ def search_documents(member: Member, question: Question, method: Method = Method
 class ReadablePassages:
     """The index learns of a revocation or a new version only when its job runs, so the database has the last word."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._documents = reader.documents().filter(archived=False, hidden=False)
+    def __init__(self, reader: Reader, narrowing: Narrowing) -> None:
+        self._documents = reader.searchable(narrowing)
+        self._chunks = Chunk.objects.filter(note=False) if narrowing.customer_safe else Chunk.objects.all()
 
     def load(self, chunk_ids: Sequence[int]) -> list[Passage]:
         found = {passage.chunk_id: passage for passage in self._select(Q(id__in=chunk_ids))}
@@ -49,7 +52,7 @@ class ReadablePassages:
 
     def _select(self, condition: Q) -> list[Passage]:
         readable = self._documents.filter(id=OuterRef("version__document_id"), current_id=OuterRef("version_id"))
-        rows = Chunk.objects.filter(condition, Exists(readable)).values(
+        rows = self._chunks.filter(condition, Exists(readable)).values(
             *("version_id", "headings", "text", "page", "ordinal", "start", "end"),
             chunk_id=F("id"),
             document_id=F("version__document_id"),

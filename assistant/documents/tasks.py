@@ -22,7 +22,11 @@ MOST_ATTEMPTS = 5
 def sync_documents(lease: Lease) -> Iterable[Job]:
     """Does a few seconds' work and returns. Chunks and vectors are saved as they are made, so the next run resumes."""
     jobs = {job.subject_id: job for job in lease.jobs}
-    rows = Document.objects.filter(id__in=jobs).select_related("current", "latest").prefetch_related("grants")
+    rows = (
+        Document.objects.filter(id__in=jobs)
+        .select_related("collection", "current", "latest")
+        .prefetch_related("grants")
+    )
     documents = list(rows.order_by("id"))
     for document in documents:
         if document.latest and jobs[document.id].attempts > MOST_ATTEMPTS:

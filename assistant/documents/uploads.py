@@ -4,23 +4,26 @@ import hashlib
 import unicodedata
 import uuid
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from itertools import count
+from itertools import chain, count
 from pathlib import PurePosixPath
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
+from django.db.models import Sum
 from django.utils import timezone
 
-from assistant.documents.actions import request_sync, retry_documents
+from assistant.audit.models import Action
+from assistant.audit.record import record
+from assistant.documents.access import access_collection, readable_documents
+from assistant.documents.actions import mark_documents, request_sync, retry_documents
 from assistant.documents.models import LONGEST_PATH, Collection, Document, Version
-from assistant.errors import NotFound, UserError
+from assistant.errors import UserError
 from assistant.jobs.models import Job
-from assistant.tenants.access import require_admin
-from assistant.tenants.models import Member
+from assistant.tenants.models import Member, Tenant
 from assistant.text import storable
 from ingestion.archive import is_archive, unpack
 from ingestion.errors import ParseError
@@ -51,32 +54,29 @@ class Upload:
     title: str | None = None  # for a file that has none of its own; None takes the file's name
     changed: datetime | None = None
     origin_url: str = ""
+    outside_id: str = ""
+    customer_safe: bool | None = None  # None changes nothing: a new document follows its collection
 
 
 def add_document(
     collection: Collection, upload: Upload, on_collision: OnCollision, *, actor: Member
 ) -> tuple[Document, Change]:
     """A replacement keeps the document's access, and the old version answers until the new one is ready."""
-    require_admin(actor)
-    if collection.tenant_id != actor.tenant_id:
-        raise NotFound("This collection does not exist.")
-    path = clean_path(upload.path)
-    check_file(path, len(upload.data))
+    if not (actor.is_admin and actor.is_active and collection.tenant_id == actor.tenant_id):
+        access_collection(actor, collection.id)
+    upload = replace(upload, path=clean_path(upload.path))
+    check_file(upload.path, len(upload.data))
     version = Version(
         digest=hashlib.sha256(upload.data).hexdigest(),
         size=len(upload.data),
-        title=PurePosixPath(path).stem if upload.title is None else storable(upload.title),
+        title=PurePosixPath(upload.path).stem if upload.title is None else storable(upload.title),
         changed=upload.changed or timezone.now(),
     )
-    if settled := _settle(_at_path(collection, path), version, on_collision, actor):
-        return settled, Change.UNCHANGED
-    # The stored name is ours alone, so nothing in an upload's name can steer where it is written.
-    stored_name = default_storage.save(f"{actor.tenant_id}/{uuid.uuid4().hex}", ContentFile(upload.data))
-    version.file = stored_name
     try:
-        return _commit(collection, path, version, on_collision, upload.origin_url)
+        return _commit(collection, upload, version, on_collision, actor)
     except Exception:
-        default_storage.delete(stored_name)
+        if version.file:
+            version.file.delete(save=False)
         raise
 
 
@@ -90,7 +90,7 @@ def unpacked(upload: Upload) -> Iterator[Upload | UserError]:
             if isinstance(data, ParseError):
                 yield UserError(str(data))
             else:
-                yield Upload(path=f"{upload.path}/{path}", data=data, changed=upload.changed)
+                yield replace(upload, path=f"{upload.path}/{path}", data=data, title=None, outside_id="")
     except ParseError as error:
         yield UserError(str(error))
 
@@ -111,18 +111,55 @@ def clean_path(path: str) -> str:
     return path
 
 
-def _at_path(collection: Collection, path: str) -> Document | None:
-    return collection.documents.filter(path=path, deleted=False).select_related("latest").first()
+def stored_bytes(tenant: Tenant) -> int:
+    """Earlier versions count too."""
+    versions = Version.objects.filter(document__tenant=tenant, document__deleted=False)
+    return versions.aggregate(total=Sum("size"))["total"] or 0
 
 
-def _settle(existing: Document | None, version: Version, on_collision: OnCollision, actor: Member) -> Document | None:
-    """Return the document if it has this content already. Sending a failed file again retries it."""
+def _commit(
+    collection: Collection, upload: Upload, version: Version, on_collision: OnCollision, actor: Member
+) -> tuple[Document, Change]:
+    existing = _known_as(collection, upload, actor)
     if existing and existing.latest and existing.latest.digest == version.digest:
         if existing.latest.state == Version.State.FAILED:
             retry_documents([existing.id], actor=actor)
-        return existing
+        if upload.customer_safe not in {None, existing.customer_safe}:
+            mark_documents([existing.id], customer_safe=upload.customer_safe, actor=actor)
+        return existing, Change.UNCHANGED
     _refuse_collision(existing, on_collision)
-    return None
+    _check_room(actor.tenant, upload)
+    # The stored name is ours alone, so nothing in an upload's name can steer where it is written.
+    version.file = default_storage.save(f"{actor.tenant_id}/{uuid.uuid4().hex}", ContentFile(upload.data))
+    with transaction.atomic():
+        if connection.features.has_select_for_update:  # one upload to a path at a time; SQLite has one writer anyway
+            Collection.objects.select_for_update(no_key=True).get(id=collection.id)
+        existing = _known_as(collection, upload, actor)
+        _refuse_collision(existing, on_collision)
+        if existing and on_collision == OnCollision.REPLACE:
+            document, change = existing, Change.REPLACED
+            document.versions.filter(state__in=Version.PENDING).update(state=Version.State.SKIPPED)
+        else:
+            path = _free_path(collection, upload.path)
+            document = collection.documents.create(tenant_id=actor.tenant_id, path=path, outside_id=upload.outside_id)
+            change = Change.ADDED
+        version.document = document
+        version.save()
+        document.latest, document.origin_url = version, upload.origin_url
+        changed = ["latest", "origin_url"]
+        if upload.customer_safe is not None:
+            document.customer_safe = upload.customer_safe
+            changed.append("customer_safe")
+        document.save(update_fields=changed)
+        record(Action.UPLOADED, actor, documents=[document.id], path=document.path, change=change)
+        request_sync(document.tenant_id, [document.id], Job.Priority.IMPORT)
+    return document, change
+
+
+def _known_as(collection: Collection, upload: Upload, actor: Member) -> Document | None:
+    """A lead cannot replace a document that they may not read, so theirs is put beside it."""
+    documents = readable_documents(actor) if not actor.is_admin else Document.objects.filter(deleted=False)
+    return documents.filter(collection=collection, path=upload.path).select_related("latest").first()
 
 
 def _refuse_collision(existing: Document | None, on_collision: OnCollision) -> None:
@@ -130,29 +167,17 @@ def _refuse_collision(existing: Document | None, on_collision: OnCollision) -> N
         raise Collision(f"This collection already has a different {existing.path}.")
 
 
-@transaction.atomic
-def _commit(
-    collection: Collection, path: str, version: Version, on_collision: OnCollision, origin_url: str
-) -> tuple[Document, Change]:
-    list(Collection.objects.filter(id=collection.id).select_for_update(no_key=True))  # one upload to a path at a time
-    document = _at_path(collection, path)
-    _refuse_collision(document, on_collision)
-    if document and on_collision == OnCollision.REPLACE:
-        change = Change.REPLACED
-        document.versions.filter(state__in=Version.PENDING).update(state=Version.State.SKIPPED)
-    else:
-        change = Change.ADDED
-        path = _free_path(collection, path) if document else path
-        document = collection.documents.create(tenant_id=collection.tenant_id, path=path)
-    version.document = document
-    version.save()
-    document.latest, document.origin_url = version, origin_url
-    document.save(update_fields=["latest", "origin_url"])
-    request_sync(document.tenant_id, [document.id], Job.Priority.IMPORT)
-    return document, change
+def _check_room(tenant: Tenant, upload: Upload) -> None:
+    if (
+        tenant.storage_megabytes is not None
+        and stored_bytes(tenant) + len(upload.data) > tenant.storage_megabytes * 1024**2
+    ):
+        raise UserError(
+            f"{upload.path} does not fit in your company's {tenant.storage_megabytes:,} MB. Delete documents first."
+        )
 
 
 def _free_path(collection: Collection, path: str) -> str:
-    taken = PurePosixPath(path)
-    candidates = (str(taken.with_stem(f"{taken.stem} ({number})")) for number in count(2))
-    return next(candidate for candidate in candidates if not _at_path(collection, candidate))
+    wanted = PurePosixPath(path)
+    candidates = chain([path], (str(wanted.with_stem(f"{wanted.stem} ({number})")) for number in count(2)))
+    return next(each for each in candidates if not collection.documents.filter(path=each, deleted=False).exists())

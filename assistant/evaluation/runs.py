@@ -9,7 +9,8 @@ from statistics import fmean
 
 import numpy as np
 
-from assistant.chat.answers import findings_from, whole_answer
+from assistant.chat.answers import whole_answer
+from assistant.chat.findings import findings_from
 from assistant.chat.models import Turn
 from assistant.documents.search import search_documents
 from assistant.evaluation.dataset import QueryRow

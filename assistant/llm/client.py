@@ -12,7 +12,7 @@ import httpx2
 import openai
 from django.conf import settings
 
-from assistant.llm import PromptMessage
+from assistant.llm import PromptMessage, Usage
 from assistant.llm.errors import LlmError, explain
 from assistant.llm.reasoning import ReasoningFilter
 from assistant.text import storable
@@ -44,12 +44,12 @@ def _new_client() -> openai.AsyncOpenAI:
     )
 
 
-async def stream_reply(messages: Sequence[PromptMessage]) -> AsyncGenerator[str, None]:
+async def stream_reply(messages: Sequence[PromptMessage], usage: Usage) -> AsyncGenerator[str, None]:
     """Yield the reply's visible text. Unless the reply is whole, end by raising LlmError."""
     reasoning = ReasoningFilter()
     finish_reason = None
     length = 0
-    async with aclosing(_choices(messages)) as choices:
+    async with aclosing(_choices(messages, usage)) as choices:
         async for choice in choices:
             finish_reason = choice.finish_reason or finish_reason
             content = choice.delta and choice.delta.content
@@ -66,7 +66,7 @@ async def stream_reply(messages: Sequence[PromptMessage]) -> AsyncGenerator[str,
         raise LlmError("The LLM sent an empty answer.")
 
 
-async def _choices(messages: Sequence[Any]) -> AsyncGenerator[Any, None]:
+async def _choices(messages: Sequence[Any], usage: Usage) -> AsyncGenerator[Any, None]:
     """Keep-alives reset the library's own timeout, so the deadlines are ours."""
     clock = asyncio.get_running_loop().time
     end = clock() + TOTAL_SECONDS
@@ -74,7 +74,9 @@ async def _choices(messages: Sequence[Any]) -> AsyncGenerator[Any, None]:
     try:
         async with _new_client() as client:
             async with asyncio.timeout_at(deadline):
-                stream = await client.chat.completions.create(model=settings.LLM_MODEL, messages=messages, stream=True)
+                stream = await client.chat.completions.create(
+                    model=settings.LLM_MODEL, messages=messages, stream=True, stream_options={"include_usage": True}
+                )
             async with stream:
                 if "text/event-stream" not in stream.response.headers.get("content-type", ""):
                     raise LlmError("The server did not reply with a stream. Check that the base URL ends in /v1.")
@@ -83,6 +85,9 @@ async def _choices(messages: Sequence[Any]) -> AsyncGenerator[Any, None]:
                         chunk = await anext(stream, None)
                     if chunk is None:
                         return
+                    if chunk.usage:
+                        usage.prompt_tokens = chunk.usage.prompt_tokens or 0
+                        usage.answer_tokens = chunk.usage.completion_tokens or 0
                     for choice in (chunk.choices or [])[:1]:
                         if choice.delta and (choice.delta.content or choice.delta.model_extra):  # words or reasoning
                             deadline = clock() + SILENCE_SECONDS

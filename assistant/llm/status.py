@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
+from assistant.llm import Usage
 from assistant.llm.errors import LlmError
 
 
@@ -48,5 +49,7 @@ def check_connection() -> ConnectionTest:
 async def _first_word() -> None:
     from assistant.llm.client import stream_reply
 
-    async with aclosing(stream_reply([{"role": "user", "content": "Reply with the one word: ready"}])) as reply:
+    async with aclosing(
+        stream_reply([{"role": "user", "content": "Reply with the one word: ready"}], Usage())
+    ) as reply:
         await anext(reply)

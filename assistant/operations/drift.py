@@ -43,9 +43,14 @@ def _differences(tenant_id: int, index: SearchIndex) -> Iterator[tuple[int, str]
 
 def _expected(tenant_id: int) -> Iterator[tuple[int, frozenset[str] | None, bool]]:
     """Each chunk's id, its labels (None if it should not be indexed), and whether its document has no job."""
-    documents = Document.objects.filter(tenant_id=tenant_id).prefetch_related("grants")
-    labels = {document.current_id: index_labels(document) for document in documents.iterator(chunk_size=500)}
+    documents = Document.objects.filter(tenant_id=tenant_id).select_related("collection").prefetch_related("grants")
+    labels = {
+        (document.current_id, note): index_labels(document, note=note)
+        for document in documents.iterator(chunk_size=500)
+        for note in (False, True)
+    }
     busy = set(sync_jobs(tenant_id).values_list("subject_id", flat=True))
     chunks = Chunk.objects.filter(version__document__tenant_id=tenant_id).order_by("id")
-    for chunk_id, version_id, document_id in chunks.values_list("id", "version_id", "version__document_id").iterator():
-        yield chunk_id, labels.get(version_id), document_id not in busy
+    rows = chunks.values_list("id", "version_id", "note", "version__document_id")
+    for chunk_id, version_id, note, document_id in rows.iterator():
+        yield chunk_id, labels.get((version_id, note)), document_id not in busy

@@ -3,6 +3,7 @@
 from django.core.files.storage import default_storage
 from django.db import transaction
 
+from assistant.audit.models import Event
 from assistant.documents.indexes import opened
 from assistant.documents.models import Chunk, SearchIndex, Version
 from assistant.jobs.models import Job
@@ -24,4 +25,5 @@ def erase_tenant(tenant: Tenant) -> None:
         opened(index).delete_tenant(tenant.id)
     for name in Version.objects.filter(document__tenant=tenant).values_list("file", flat=True):
         default_storage.delete(name)
+    Event.objects.filter(tenant_id=tenant.id).delete()
     tenant.delete()

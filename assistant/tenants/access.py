@@ -51,6 +51,11 @@ def require_admin(member: Member) -> None:
         raise Forbidden("Only an admin can do this.")
 
 
+def require_manager(member: Member) -> None:
+    if not (member.is_manager and member.is_active):
+        raise Forbidden("Only a lead or an admin can do this.")
+
+
 def one_of(rows: QuerySet[Row], row_id: int, message: str) -> Row:
     """Answer alike for a row that is missing and one that the caller may not see."""
     if (row := rows.filter(pk=row_id).first()) is None:

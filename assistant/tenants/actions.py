@@ -8,6 +8,8 @@ from django.core.validators import validate_email
 from django.db import transaction
 from django.utils.text import slugify
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.errors import NotFound, UserError
 from assistant.tenants.access import access_group, access_member, managed_groups, managed_members, require_admin
 from assistant.tenants.models import Group, Member, Tenant
@@ -44,6 +46,7 @@ def ensure_tenant(name: str, kind: Tenant.Kind = Tenant.Kind.COMPANY) -> Tenant:
     return tenant
 
 
+@transaction.atomic
 def ensure_member(email: str, role: Member.Role, *, actor: Member) -> Member:
     """Add a member who has no password yet. One who exists is left as they are."""
     require_admin(actor)
@@ -53,7 +56,10 @@ def ensure_member(email: str, role: Member.Role, *, actor: Member) -> Member:
     except ValidationError:
         raise UserError(f"{email[:80]!r} is not an email address.") from None
     defaults = {"role": role, "password": make_password(None)}
-    return Member.objects.get_or_create(tenant_id=actor.tenant_id, email=email, defaults=defaults)[0]
+    member, created = Member.objects.get_or_create(tenant_id=actor.tenant_id, email=email, defaults=defaults)
+    if created:
+        record(Action.MEMBER_ADDED, actor, member=member.id, role=role)
+    return member
 
 
 @transaction.atomic
@@ -73,6 +79,7 @@ def update_member(
         member.links.all().delete()
         member.set_unusable_password()  # ends their sessions for good, also if they are reactivated
     member.save()
+    record(Action.MEMBER_CHANGED, actor, member=member.id, role=member.role, active=member.is_active)
 
 
 @transaction.atomic
@@ -86,8 +93,12 @@ def save_group(name: str, member_ids: Iterable[int], *, actor: Member, group_id:
         raise NotFound("This member does not exist.")
     group.save()
     group.members.set(wanted)
+    record(Action.GROUP_SAVED, actor, group=group.id, name=group.name, members=sorted(wanted))
     return group
 
 
+@transaction.atomic
 def delete_group(group_id: int, *, actor: Member) -> None:
-    access_group(actor, group_id).delete()
+    group = access_group(actor, group_id)
+    record(Action.GROUP_DELETED, actor, group=group.id, name=group.name)
+    group.delete()

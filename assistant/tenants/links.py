@@ -9,6 +9,8 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.errors import NotFound, UserError
 from assistant.tenants.access import access_member, built_in_admin, needs_first_admin
 from assistant.tenants.actions import checked_name, ensure_member, ensure_tenant, update_member
@@ -32,6 +34,7 @@ def issue_member_link(member_id: int, *, actor: Member) -> str:
     if member.kind != Member.Kind.PERSON:
         raise UserError("A demo persona has no password.")
     member.links.all().delete()
+    record(Action.LINK_ISSUED, actor, member=member.id)
     return _issue(member, actor)
 
 
@@ -72,6 +75,7 @@ def set_password(member: Member, password: str) -> None:
         raise UserError(" ".join(error.messages)) from None
     member.set_password(password)
     member.save(update_fields=["password"])
+    record(Action.PASSWORD_SET, member)
     member.links.all().delete()
 
 

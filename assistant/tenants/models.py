@@ -12,6 +12,19 @@ class Tenant(models.Model):
     slug = models.CharField(max_length=80, unique=True)
     name = models.CharField(max_length=80)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.COMPANY)
+    instructions = models.TextField(default="")  # added to the LLM's prompt
+    retention_days = models.IntegerField(null=True)  # of conversations; null, here and below, sets no limit
+    storage_megabytes = models.IntegerField(null=True)
+    questions_per_day = models.IntegerField(null=True)
+
+
+class DailyCount(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    questions = models.IntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "day"], name="one_count_per_day")]
 
 
 class Member(AbstractBaseUser):
@@ -23,6 +36,7 @@ class Member(AbstractBaseUser):
 
     class Role(models.TextChoices):
         ADMIN = "admin"
+        LEAD = "lead"  # manages content in the collections they may read, but not people, grants or settings
         AGENT = "agent"
 
     class Kind(models.TextChoices):
@@ -45,6 +59,10 @@ class Member(AbstractBaseUser):
     @property
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN
+
+    @property
+    def is_manager(self) -> bool:
+        return self.role in {self.Role.ADMIN, self.Role.LEAD}
 
     @property
     def display_name(self) -> str:

@@ -8,6 +8,8 @@ from django.contrib.auth.hashers import make_password
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.errors import Throttled
 from assistant.tenants.actions import normal_email
 from assistant.tenants.models import Member, SignInAttempt
@@ -38,6 +40,9 @@ def check_credentials(email: str, password: str, address: str) -> list[Member]:
         # Opening one tenant's account must not reset the guesses made at another tenant's.
         forgiven = Q(email=email, address=attempt.address) if opened == accounts else Q(id=attempt.id)
         SignInAttempt.objects.filter(forgiven).delete()
+    else:
+        for member in accounts:
+            record(Action.SIGN_IN_FAILED, member, address=attempt.address)
     return opened
 
 

@@ -15,6 +15,7 @@ from django.http import HttpRequest
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from assistant.chat.access import access_turn
+from assistant.chat.actions import TurnRequest
 from assistant.chat.markup import written_html
 from assistant.chat.models import Turn
 from assistant.chat.present import Json, present_turns
@@ -36,6 +37,17 @@ class Ask(BaseModel):
     id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
     conversation: RowId | None = None
     question: str
+    draft: bool = False
+    collection: RowId | None = None
+
+    def request(self) -> TurnRequest:
+        return TurnRequest(
+            question=self.question,
+            message_id=self.id,
+            conversation_id=self.conversation,
+            draft=self.draft,
+            collection_id=self.collection,
+        )
 
 
 class TurnAction(BaseModel):
@@ -79,7 +91,7 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
     async def _act(self, message: Ask | TurnAction) -> None:
         member = await in_query_thread(self._member)
         if isinstance(message, Ask):
-            turn = await start_turn(member, message.id, message.conversation, message.question)
+            turn = await start_turn(member, message.request())
         else:
             turn = await in_query_thread(access_turn, member, message.turn)
         if message.type == "stop":

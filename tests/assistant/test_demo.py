@@ -1,6 +1,7 @@
 import pytest
 
-from assistant.chat.answers import find_sources, whole_answer
+from assistant.chat.answers import whole_answer
+from assistant.chat.findings import find_sources
 from assistant.demo.load import demo_questions, load_demo, remove_demo, suggested_questions
 from assistant.documents.models import Document
 from assistant.tenants.actions import ensure_tenant

@@ -88,6 +88,7 @@ def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
             page=chunk.page,
             start=chunk.start,
             end=chunk.end,
+            note=chunk.note,
             digest=_digest(tenant_id, embedding_text(version.title, chunk.headings, chunk.text)),
         )
         for version, extraction in extractions

@@ -51,22 +51,26 @@ def clear_away(documents: list[Document], indexes: list[SearchIndex]) -> None:
 
 
 def _write(tenant_id: int, targets: dict[int, tuple[Document, Version]], index: SearchIndex) -> list[int]:
-    labels = {version_id: index_labels(document) for version_id, (document, _) in targets.items()}
+    labels = {
+        (version_id, note): index_labels(document, note=note)
+        for version_id, (document, _) in targets.items()
+        for note in (False, True)
+    }
     vectors = ChunkVector.objects.filter(chunk__version_id__in=targets, model=index.model)
     chunk_ids = list(vectors.order_by("chunk_id").values_list("chunk_id", flat=True))
     remaining = iter(chunk_ids)
     while ids := list(islice(remaining, ENTRIES_PER_WRITE)):
         rows = ChunkVector.objects.filter(chunk_id__in=ids, model=index.model).values_list(
-            "chunk_id", "chunk__version_id", "chunk__headings", "chunk__text", "data"
+            "chunk_id", "chunk__version_id", "chunk__headings", "chunk__text", "chunk__note", "data"
         )
         entries = [
             IndexEntry(
                 chunk_id=chunk_id,
                 terms=chunk_terms(targets[version_id][1].title, headings, text),
                 vector=np.frombuffer(data, dtype="<f4"),
-                labels=labels[version_id],
+                labels=labels[version_id, note],
             )
-            for chunk_id, version_id, headings, text, data in rows
+            for chunk_id, version_id, headings, text, note, data in rows
         ]
         opened(index).put(tenant_id, entries)
     return chunk_ids

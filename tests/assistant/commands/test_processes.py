@@ -62,6 +62,7 @@ def test_a_backup_restores_whole_under_another_key(tmp_path):
     old, new, backup = Install(tmp_path / "old"), Install(tmp_path / "new"), tmp_path / "backup.zip"
     old.run("ingest", tmp_path / "refunds.md", "--tenant", "acme")
     old.run("invite", "agent@acme.example", "--tenant", "acme")
+    old.run("ask", REFUND_QUESTION, "--tenant", "acme")
     old.run("backup", backup)
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     assert "not empty" in old.run("restore", backup, status=1).stderr
@@ -69,11 +70,11 @@ def test_a_backup_restores_whole_under_another_key(tmp_path):
     (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-200])
     assert "Nothing was restored" in new.run("restore", tmp_path / "cut.zip", status=1).stderr
     new.run("restore", backup)
+    new.run("backup", tmp_path / "again.zip")
     assert (
         "five working days"
         in new.json("ask", REFUND_QUESTION, "--tenant", "acme", "--user", "agent@acme.example")["answer"]
     )
-    new.run("backup", tmp_path / "again.zip")
     with zipfile.ZipFile(backup) as first, zipfile.ZipFile(tmp_path / "again.zip") as second:
         differing = {name for name in first.namelist() if first.read(name) != second.read(name)}
     assert differing == {"manifest.json", "tables/documents.searchindex.jsonl", "tables/jobs.stagetotal.jsonl"}

@@ -79,7 +79,7 @@ async def test_a_socket_does_not_outlive_access(cast, lose_access):
 
 @pytest.mark.parametrize("borrower", ["admin", "stranger"])
 async def test_borrowed_ids_read_as_missing_ones(cast, borrower):
-    theirs, _ = actions.add_turn(cast.agent, "m", None, "private")
+    theirs, _ = actions.add_turn(cast.agent, actions.TurnRequest(question="private"))
     async with socket_of(getattr(cast, borrower)) as socket:
 
         async def replies(turn_id, conversation_id):
@@ -140,7 +140,7 @@ async def test_a_dropped_socket_and_a_resend_leave_one_turn_that_finishes(cast, 
 
 
 async def test_a_turn_whose_process_died_ends_and_keeps_its_text(cast):
-    turn, _ = actions.add_turn(cast.agent, "m", None, "question")
+    turn, _ = actions.add_turn(cast.agent, actions.TurnRequest(question="question"))
     Turn.objects.update(state="answering", kind="written", answer="Half", touched=timezone.now() - timedelta(minutes=1))
     async with socket_of(cast.agent) as socket:
         await socket.send(type="follow", turn=turn.id)

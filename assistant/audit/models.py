@@ -1,0 +1,52 @@
+from django.db import models
+from django.utils import timezone
+
+
+class Action(models.TextChoices):
+    SIGNED_IN = "member.signed_in", "Signed in"
+    SIGN_IN_FAILED = "member.sign_in_failed", "Failed to sign in"
+    MEMBER_ADDED = "member.added", "Added a member"
+    MEMBER_CHANGED = "member.changed", "Changed a member's role or status"
+    MEMBER_ERASED = "member.erased", "Erased a member"
+    LINK_ISSUED = "member.link_issued", "Issued a one-time link"
+    PASSWORD_SET = "member.password_set", "Set their password"
+    TOKEN_MADE = "token.made", "Made an API token"
+    TOKEN_REVOKED = "token.revoked", "Revoked an API token"
+    GROUP_SAVED = "group.saved", "Changed a group"
+    GROUP_DELETED = "group.deleted", "Deleted a group"
+    COLLECTION_SAVED = "collection.saved", "Changed a collection or its readers"
+    COLLECTION_MARKED = "collection.marked", "Marked a collection customer-safe or internal"
+    COLLECTION_DELETED = "collection.deleted", "Deleted a collection"
+    UPLOADED = "document.uploaded", "Uploaded a document"
+    DOWNLOADED = "document.downloaded", "Downloaded a document"
+    SHARED = "document.shared", "Changed a document's readers"
+    MOVED = "document.moved", "Moved a document"
+    MARKED = "document.marked", "Marked a document customer-safe or internal"
+    ARCHIVED = "document.archived", "Archived or unarchived a document"
+    HIDDEN = "document.hidden", "Hid or showed a synced page"
+    DELETED = "document.deleted", "Deleted a document"
+    SOURCE_SAVED = "source.saved", "Added or changed a source"
+    SOURCE_DELETED = "source.deleted", "Removed a source"
+    ANSWERED = "question.answered", "Was shown passages for a question"
+    EXPLAINED_AS = "question.explained_as", "Ran a search as another member"
+    VERIFIED_SAVED = "verified.saved", "Wrote or changed a verified answer"
+    VERIFIED_DELETED = "verified.deleted", "Deleted a verified answer"
+    SETTINGS_CHANGED = "tenant.settings_changed", "Changed the company's settings"
+    EXPORTED = "tenant.exported", "Exported a report"
+
+
+class Event(models.Model):
+    """Holds plain ids, so that it outlives what it is about. It never holds a document's or a question's text."""
+
+    tenant_id = models.BigIntegerField()
+    actor_id = models.BigIntegerField()
+    action = models.CharField(max_length=40)
+    details = models.JSONField(default=dict)
+    time = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant_id", "-id"]),
+            models.Index(fields=["tenant_id", "action", "-id"]),
+            models.Index(fields=["tenant_id", "actor_id", "-id"]),
+        ]

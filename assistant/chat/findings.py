@@ -1,0 +1,67 @@
+"""From a question to the passages that its answer may use, and the prompt if there is an LLM."""
+
+from dataclasses import dataclass, replace
+
+from django.conf import settings
+
+from assistant.chat.cards import mask_cards
+from assistant.chat.models import Turn
+from assistant.chat.prompt import build_prompt
+from assistant.documents.access import EVERYTHING_READABLE, IS_CUSTOMER_SAFE, Narrowing
+from assistant.documents.models import Chunk, Document
+from assistant.documents.search import search_documents
+from assistant.errors import UserError
+from assistant.llm import PromptMessage
+from assistant.tenants.models import Member
+from assistant.text import storable
+from retrieval.search import SearchResult, Verdict
+from retrieval.types import Passage, Question
+
+LONGEST_QUESTION = 60_000  # characters; about 10,000 words
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    question: Question
+    result: SearchResult
+    sources: list[Passage]  # numbered from 1
+    kind: Turn.Kind
+    prompt: list[PromptMessage]
+    draft: bool
+    internal_says_more: bool = False
+    verified_answer_id: int | None = None
+
+
+def checked_question(text: str) -> str:
+    if len(text) > LONGEST_QUESTION:
+        raise UserError(f"A question can have {LONGEST_QUESTION:,} characters. Paste only the part that matters.")
+    if not (text := storable(text).strip()):
+        raise UserError("Type a question first.")
+    return mask_cards(text)
+
+
+def find_sources(member: Member, question: Question, narrowing: Narrowing = EVERYTHING_READABLE) -> Findings:
+    """Narrowed to what is customer-safe, the findings are those of a draft."""
+    result = search_documents(member, question, narrowing=narrowing)
+    findings = findings_from(question, result, draft=narrowing.customer_safe, house_rules=member.tenant.instructions)
+    if not narrowing.customer_safe:
+        return findings
+    return replace(findings, internal_says_more=_best_is_internal(member, question, narrowing))
+
+
+def findings_from(question: Question, result: SearchResult, *, draft: bool = False, house_rules: str = "") -> Findings:
+    kind = Turn.Kind.DECLINED if result.verdict == Verdict.NOT_FOUND else Turn.Kind.QUOTED
+    findings = Findings(question=question, result=result, sources=result.passages, kind=kind, prompt=[], draft=draft)
+    if kind == Turn.Kind.DECLINED or not settings.LLM_BASE_URL:
+        return findings
+    prompt = build_prompt(question, result.passages, settings.LLM_CONTEXT_TOKENS, draft=draft, house_rules=house_rules)
+    return replace(findings, sources=prompt.passages, kind=Turn.Kind.WRITTEN, prompt=prompt.messages)
+
+
+def _best_is_internal(member: Member, question: Question, narrowing: Narrowing) -> bool:
+    """Only this one bit of the wider search goes on, so none of its text can reach the draft."""
+    wider = search_documents(member, question, narrowing=replace(narrowing, customer_safe=False))
+    if wider.verdict == Verdict.NOT_FOUND:
+        return False
+    best = Chunk.objects.filter(id__in=[passage.chunk_id for passage in wider.passages[:3]])
+    return best.exclude(note=False, version__document__in=Document.objects.filter(IS_CUSTOMER_SAFE)).exists()
