@@ -6,6 +6,8 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.documents.access import access_collection
 from assistant.errors import UserError
 from assistant.sources import library
@@ -14,7 +16,7 @@ from assistant.sources.intake import Outcome
 from assistant.sources.models import Item, Source
 from assistant.sources.schedule import job_of, schedule
 from assistant.sources.secrets import seal
-from assistant.tenants.access import one_of
+from assistant.tenants.access import one_of, require_admin
 from assistant.tenants.models import Member
 from ingestion.connectors import Skip, SourceError
 from ingestion.connectors.confluence import space_key
@@ -39,6 +41,7 @@ def add_source(
     kind: str, address: str, collection_id: int, hours: int, credentials: Credentials | None = None, *, actor: Member
 ) -> Source:
     """The first run starts at once."""
+    require_admin(actor)
     collection, url = access_collection(actor, collection_id), checked_url(kind, address)
     if managed_sources(actor).filter(kind=kind, url=url, collection=collection).exists():
         raise UserError(f"This source already syncs into {collection.name}.")
@@ -46,7 +49,9 @@ def add_source(
         raise UserError("Confluence needs an account's email and its API token.")
     source = Source(tenant_id=actor.tenant_id, kind=kind, url=url, collection=collection, hours=hours)
     source.credentials = seal(json.dumps(credentials)) if credentials else ""
-    return _run_soon(source)
+    _run_soon(source)
+    record(Action.SOURCE_SAVED, actor, source=source.id, collection=collection.id)
+    return source
 
 
 @transaction.atomic
@@ -67,6 +72,7 @@ def change_source(
         source.next_run = timezone.now()
     source.save()
     schedule(source)
+    record(Action.SOURCE_SAVED, actor, source=source.id, collection=collection_id, new_credentials=bool(credentials))
 
 
 @transaction.atomic
@@ -88,6 +94,7 @@ def map_audience(source_id: int, audience_id: int, collection_id: int | None, *,
             )
     audience.collection_id = collection_id
     audience.save()
+    record(Action.SOURCE_SAVED, actor, source=source.id, audience=audience.key, collection=collection_id)
     # Their old readers lose them now, even if the source is away.
     library.withdraw(source.items.filter(audience=audience.key), actor)
     _run_soon(source)
@@ -130,6 +137,7 @@ def delete_source(source_id: int, *, keep_documents: bool, actor: Member) -> Non
     source = _locked(actor, source_id)
     library.remove(source.items.filter(document__hidden=True) if keep_documents else source.items.all(), actor)
     job_of(source).delete()  # a run under way loses its lease
+    record(Action.SOURCE_DELETED, actor, source=source.id)
     source.delete()
 
 
@@ -139,8 +147,7 @@ def _locked(actor: Member, source_id: int) -> Source:
     return access_source(actor, source_id)
 
 
-def _run_soon(source: Source) -> Source:
+def _run_soon(source: Source) -> None:
     source.next_run = timezone.now()
     source.save()
     schedule(source)
-    return source

@@ -9,6 +9,7 @@ from assistant.documents.actions import (
     archive_documents,
     delete_documents,
     hide_documents,
+    mark_documents,
     move_documents,
     share_documents,
 )
@@ -54,9 +55,8 @@ def remove(items: QuerySet[Item], actor: Member) -> int:
     """Delete the documents, but remember an admin's choices in case a page comes back."""
     leaving = {item: item.document for item in items.filter(OWNED).select_related("document") if item.document}
     for item, document in leaving.items():
-        if _is_rearranged(item, document) or document.archived:
-            readers = sorted(_readers(document)) if _is_rearranged(item, document) else None
-            item.admins_choice = {"readers": readers, "archived": document.archived}
+        if choice := _admins_choice(item, document):
+            item.admins_choice = choice
             item.save(update_fields=["admins_choice"])
     if leaving:
         delete_documents([document.id for document in leaving.values()], actor=actor)
@@ -81,6 +81,8 @@ def place(item: Item, document: Document, collection: Collection, audience: str,
             remove(this, actor)
     elif audience:
         _narrow(document, _readers(document), collection, actor)
+    if audience and not collection.customer_safe and (safe := owned_document(item)) and safe.is_customer_safe:
+        mark_documents([safe.id], customer_safe=False, actor=actor)
     this.update(collection=collection, audience=audience)
 
 
@@ -88,10 +90,13 @@ def create(item: Item, upload: Upload, collection: Collection, actor: Member) ->
     document, change = add_document(collection, _at_free_path(upload, item, collection), OnCollision.ASK, actor=actor)
     if change != Change.ADDED:
         raise UserError(f"{collection.name} already has a {document.path}.")
-    if choice := item.admins_choice:
-        archive_documents([document.id], archived=choice["archived"], actor=actor)
-        if choice["readers"] is not None:
-            _narrow(document, set(choice["readers"]), collection, actor)
+    choice = item.admins_choice or {}
+    if "archived" in choice:
+        archive_documents([document.id], archived=True, actor=actor)
+    if "internal" in choice:
+        mark_documents([document.id], customer_safe=False, actor=actor)
+    if "readers" in choice:
+        _narrow(document, set(choice["readers"]), collection, actor)
     return document
 
 
@@ -104,6 +109,16 @@ def _at_free_path(upload: Upload, item: Item, collection: Collection) -> Upload:
     if collection.documents.filter(path=str(path), deleted=False).exists():
         path = path.with_stem(f"{path.stem} ({item.id})")
     return replace(upload, path=str(path))
+
+
+def _admins_choice(item: Item, document: Document) -> dict[str, object]:
+    moved = document.collection_id != item.collection_id
+    choice: dict[str, object] = {"readers": sorted(_readers(document))} if _is_rearranged(item, document) else {}
+    if document.archived:
+        choice["archived"] = True
+    if document.customer_safe is False or (moved and not document.is_customer_safe):
+        choice["internal"] = True
+    return choice
 
 
 def _is_rearranged(item: Item, document: Document) -> bool:

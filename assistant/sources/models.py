@@ -91,7 +91,7 @@ class Item(models.Model):
     # Where the source put it and for whom. A document found elsewhere was moved by an admin.
     collection = models.ForeignKey(Collection, models.SET_NULL, null=True, related_name="+")
     audience = models.CharField(max_length=40, default="")
-    admins_choice = models.JSONField(null=True)  # the readers and archiving of a removed document, for its return
+    admins_choice = models.JSONField(null=True)  # how a removed document was narrowed, for its return
     stamp = models.CharField(max_length=32, default="")
     outline = models.JSONField(null=True)  # see changes.py
     last_run = models.BigIntegerField(default=0)

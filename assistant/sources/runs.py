@@ -102,8 +102,8 @@ class Turn:
         run = self._run
         if found.rest and not _add_steps(run, [found.rest]):
             run.error = run.error or "The listing repeats itself and never reaches its end."
-        if _add_steps(run, found.tasks) and (excess := list(run.steps.order_by("id")[MOST_STEPS : MOST_STEPS + 1])):
-            run.steps.filter(id__gte=excess[0].id).delete()
+        if _add_steps(run, found.tasks) and run.steps.count() > MOST_STEPS:
+            run.steps.filter(id__gte=run.steps.order_by("id")[MOST_STEPS].id).delete()
             run.error = f"The source has over {MOST_STEPS:,} addresses, and only those were read. Add a part of it."
         self._note(*found.problems, *problems)
         run.waiting, run.failures_in_a_row, step.done = "", 0, True

@@ -5,7 +5,13 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from assistant.documents.actions import archive_documents, delete_documents, move_documents, share_documents
+from assistant.documents.actions import (
+    archive_documents,
+    delete_documents,
+    mark_documents,
+    move_documents,
+    share_documents,
+)
 from assistant.documents.collections import delete_collection, save_collection
 from assistant.documents.models import Version
 from assistant.jobs.models import Job
@@ -108,6 +114,7 @@ def test_a_moved_page_is_updated_where_it_now_is(cast, zendesk, source):
 def test_an_admins_narrowing_outlives_a_pages_absence(cast, zendesk, source, away):
     share_documents([document("Page 1").id], [member_principal(cast.insider.id)], actor=cast.admin)
     archive_documents([document("Page 1").id], archived=True, actor=cast.admin)
+    mark_documents([document("Page 1").id], customer_safe=False, actor=cast.admin)
     articles = dict(zendesk.articles)
     zendesk.articles = {number: each for number, each in articles.items() if number > away}
     sync(cast, source)
@@ -116,7 +123,7 @@ def test_an_admins_narrowing_outlives_a_pages_absence(cast, zendesk, source, awa
     zendesk.articles = articles
     sync(cast, source)
     assert readable(cast.insider) - readable(cast.agent) == titles(1)
-    assert document("Page 1").archived
+    assert (document("Page 1").archived, document("Page 1").customer_safe) == (True, False)
 
 
 def test_a_page_that_turns_restricted_keeps_only_readers_whom_both_sides_allow(cast, zendesk, source):
@@ -125,10 +132,12 @@ def test_a_page_that_turns_restricted_keeps_only_readers_whom_both_sides_allow(c
     map_audience(source.id, source.audiences.get().id, cast.restricted.id, actor=cast.admin)
     share_documents([document("Page 1").id], [EVERYONE], actor=cast.admin)
     share_documents([document("Page 2").id], [member_principal(cast.agent.id)], actor=cast.admin)
+    mark_documents([document("Page 1").id], customer_safe=True, actor=cast.admin)
     zendesk.articles[1]["user_segment_id"] = zendesk.articles[2]["user_segment_id"] = 7
     go_on(source)
     assert readable(cast.agent) == titles(*range(3, 11))
     assert readable(cast.insider) - readable(cast.agent) == {"Staff", "Page 1"}
+    assert not document("Page 1").is_customer_safe
 
 
 def test_pages_follow_the_source_to_another_collection(cast, source):
