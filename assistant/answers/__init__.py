@@ -1,0 +1,1 @@
+"""Answers that a lead has verified, and the questions that they match."""
