@@ -17,12 +17,12 @@ from assistant.tenants.models import Member
 def crawl_once(url: str, collection: Collection, *, actor: Member) -> Run:
     """Needs a worker. The site stays as a source with no schedule, so that the next crawl knows its pages."""
     source = managed_sources(actor).filter(kind=Source.Kind.WEBSITE, url=url, collection=collection).first()
-    earlier = list(source.runs.values_list("id", flat=True)) if source else []
+    earlier = list(source.runs.exclude(finished=None).values_list("id", flat=True)) if source else []
     if source is None:
         source = add_source(Source.Kind.WEBSITE, url, collection.id, Source.Schedule.MANUAL, actor=actor)
     elif source.quiet_until.timestamp() > time.time() + LONGEST_WAIT_SECONDS:
         raise UserError(f"{url} asked not to be read again before {source.quiet_until:%Y-%m-%d %H:%M} UTC.")
-    else:
+    elif not source.runs.filter(finished=None).exists():  # an interrupted crawl goes on instead
         bring_back(source.id, actor=actor)  # as importing a folder again does for its files
     with tqdm(desc="Crawling", unit="page", file=sys.stderr, mininterval=0.5) as bar:
         while True:

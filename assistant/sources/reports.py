@@ -37,7 +37,8 @@ def unreadable_files(source: Source) -> QuerySet[Version]:
 def status(source: Source, last: Run | None, held: int) -> tuple[str, str]:
     """A word for the source's state, and its tone."""
     if is_busy(source, last):
-        return ("Waiting", "warning") if last and last.waiting else ("Syncing", "")
+        waits = source.quiet_until > timezone.now() and last and (last.waiting or last.finished)
+        return ("Waiting", "warning") if waits else ("Syncing", "")
     if held:
         return "Needs your decision", "warning"
     if last is None or last.error:

@@ -5,7 +5,8 @@ from django.core.management import CommandError, call_command
 
 from assistant.documents.models import ChunkVector, Document
 from assistant.jobs.models import Job
-from tests.assistant.sources.scene import connect, go_on
+from assistant.sources import runs
+from tests.assistant.sources.scene import connect, go_on, take_turn
 from tests.ingestion.connectors.fakes import Answer, Server
 
 PYTHON_DOCS = Path("/usr/share/doc/python3/html")
@@ -21,6 +22,18 @@ def test_a_site_is_crawled_once_and_again_without_embedding(cast, site, capsys):
     call_command("ingest", f"{site.url}/", tenant="Acme")
     assert "11 unchanged." in capsys.readouterr().out
     assert set(ChunkVector.objects.values_list("id", flat=True)) == vectors
+
+
+def test_an_interrupted_crawl_is_finished_and_not_repeated(cast, site, capsys, monkeypatch):
+    source = connect(cast, site, "/")
+    with monkeypatch.context() as patch:
+        patch.setattr(runs, "TURN_SECONDS", 0)
+        take_turn(source)
+        take_turn(source)
+    site.requests.clear()
+    call_command("ingest", site.url, tenant="Acme")
+    assert "11 added." in capsys.readouterr().out
+    assert len(site.requests) == 10
 
 
 @pytest.mark.parametrize(

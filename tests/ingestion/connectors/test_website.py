@@ -2,9 +2,12 @@ import gzip
 from datetime import UTC, datetime
 
 import pytest
-from httpx2 import URL
+from httpx2 import URL, Headers
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from ingestion.connectors import START, Skip, SourceError, Unavailable
+from ingestion.connectors.http import Reply
 from ingestion.connectors.website import Website
 from ingestion.extract import extract
 from tests.ingestion.connectors.fakes import Answer, html, moved, sitemap
@@ -166,3 +169,30 @@ def test_a_broken_sitemap_is_an_error_and_not_an_empty_listing(site, crawl, body
     site.pages["/sitemap.xml"] = Answer(body, headers={"Content-Type": "application/xml"})
     with pytest.raises(SourceError, match="not a sitemap"):
         crawl("/sitemap.xml")
+
+
+class OnePage:
+    """In place of the client, so that no socket is opened."""
+
+    def __init__(self, body):
+        self.body = body.encode()
+
+    def get(self, url, **_):
+        return Reply(url, 200, Headers({"Content-Type": "text/html"}), "utf-8", self.body)
+
+
+LINK_PARTS = ["http://", "//", "/", "..", "%2e", "help", "docs.example", "xn--", *"@:[]?#%\\ \té=&.0", "utm_a", "%00"]
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(LINK_PARTS), max_size=8).map("".join))
+def test_no_link_breaks_a_page_or_leads_out_of_the_folder(link):
+    website = Website(URL("http://docs.example/help/"), OnePage(html("Home", links=[link])))
+    memory = {}
+    [first] = website.visit(START, memory).tasks
+    found = website.visit(first, memory)
+    assert len(found.pages) == 1
+    for url in (URL(task.target) for task in found.tasks):
+        assert url.host == "docs.example"
+        assert f"{url.path}/".startswith("/help/")
+        assert "/../" not in f"{url.path}/"
