@@ -17,7 +17,11 @@ on("input", "[data-narrows]", (field) => {
   }
 });
 on("keydown", "[data-narrows]", (_, event) => event.key === "Enter" && event.preventDefault());
-on("change", "[data-submits]", (field) => field.form.requestSubmit());
+
+// Arrow keys change a closed list at each step, so from the keyboard a filter waits for its button.
+on("keydown", "[data-submits]", (field) => (field.dataset.submits = "no"));
+on("pointerdown", "[data-submits]", (field) => (field.dataset.submits = ""));
+on("change", '[data-submits=""]', (field) => field.form.requestSubmit());
 
 // Switching back to the system's own scheme forgets the choice, so the page follows the system again.
 on("click", "[data-switch-theme]", () => {

@@ -78,7 +78,8 @@ function turnChanged({ turn }) {
   following(() => show(turn));
   if (stopWanted) stop();
   const view = views.get(turn.message_id);
-  byId("announcer").textContent = isRunning(turn) ? "" : [".caveats", ".answer", ".ending"].map((each) => view.part(each).textContent).join(" ");
+  const spoken = isRunning(turn) ? [] : [...view.root.querySelectorAll(".notice, .answer")];
+  byId("announcer").textContent = spoken.map((part) => part.textContent).join(" ");
 }
 
 function textGrew({ turn, html }) {

@@ -39,11 +39,11 @@ export function nearestDocuments(sources) {
 
 function card(source) {
   const section = source.headings.at(-1) !== source.title && source.headings.at(-1);
-  const facts = [source.outdated && "Outdated", source.page && `p. ${source.page}`, days.format(new Date(source.changed)), section];
+  const facts = [source.outdated && "Outdated", source.page && `p. ${source.page}`, days.format(new Date(source.changed))];
   return element(
     "a",
     { className: source.outdated ? "source outdated" : "source", href: source.url, title: `${source.title}\n${source.file}` },
     element("strong", {}, source.title),
-    element("small", {}, facts.filter(Boolean).join(" · ")),
+    element("small", {}, element("span", {}, section), element("span", {}, facts.filter(Boolean).join(" · "))),
   );
 }

@@ -1,0 +1,75 @@
+"""The main job, through a browser alone, so that it can be aimed at any running Footnote."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+FACT = (
+    "Error K7731 means that the kettle’s thermostat has tripped. Unplug the kettle, let it cool for twenty minutes, "
+    "and then hold the boil switch down for five seconds."
+)
+
+expect.set_options(timeout=30_000)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+
+
+def ask(page, question):
+    page.get_by_label("Your question").fill(question)
+    page.keyboard.press("Enter")
+
+
+def upload_ask_and_open_citation(page, invite_link, tmp_path, llm):
+    """Starts from an admin's one-time link. `llm` is the FakeLlm that the server is set to use."""
+    page.goto(invite_link)
+    page.get_by_label("Password").fill("a quiet kettle whistles")
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_role("link", name="Library").click()
+    page.get_by_role("link", name="Add documents").click()
+    page.wait_for_load_state()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Choose files").click()
+    chooser.value.set_files(_manual(tmp_path / "kettle.pdf"))
+    expect(page.locator("#tally")).to_have_text("1 of 1 ready", timeout=120_000)
+
+    go_on = threading.Event()
+    llm.say("Let the kettle **cool down**", go_on, " for twenty minutes [1].")
+    page.get_by_role("link", name="Ask a question").click()
+    page.wait_for_load_state()
+    ask(page, "What does error K7731 mean?")
+    expect(page.locator(".answer")).to_have_text("Let the kettle cool down")
+    expect(page.locator(".source").first).to_contain_text("p. 3")
+    go_on.set()
+    expect(page.locator(".turn[data-state=done] .answer")).to_have_text(
+        "Let the kettle cool down for twenty minutes 1."
+    )
+
+    page.get_by_role("link", name="Source 1").click()
+    marks = page.get_by_role("group", name="Page 3").locator("mark")
+    expect(marks.last).to_be_in_viewport()
+    assert " ".join(marks.all_text_contents()) == f"Faults {FACT}"
+    assert page.locator("#panel mark:visible").count() == marks.count()
+
+
+def _manual(path):
+    styles = getSampleStyleSheet()
+    story = []
+    for heading, text in [
+        ("Unpacking", "Take the kettle out of its box and rinse it twice with cold water before the first use."),
+        ("Descaling", "Fill it with equal parts of water and vinegar once a month, and leave it to stand overnight."),
+        ("Faults", FACT),
+    ]:
+        story += [Paragraph(heading, styles["Heading1"]), Paragraph(text, styles["BodyText"]), PageBreak()]
+    warranty = "The warranty runs for two years from the day of purchase, and covers parts and labour alike."
+    story[-1:] = [Paragraph("Warranty", styles["Heading1"]), Paragraph(warranty, styles["BodyText"])]
+    SimpleDocTemplate(str(path), title="Kettle manual").build(story)
+    return path

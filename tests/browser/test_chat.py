@@ -1,0 +1,127 @@
+import socket
+import threading
+
+import pytest
+from playwright.sync_api import expect
+
+from assistant.chat.models import Conversation, Turn
+from assistant.documents.actions import delete_documents
+from tests.browser.journey import ask
+from tests.fake_llm import CUT, Reply
+
+QUESTION = "How do I fix error E4012?"
+
+
+@pytest.fixture
+def article(cast):
+    return cast.upload("e4012.md", "# Error E4012\n\nTo fix error E4012, set the router's clock and restart it.")
+
+
+def test_a_steered_model_cannot_make_the_page_load_run_or_link_anything(cast, article, llm, page, visit):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        bait = f"http://127.0.0.1:{listener.getsockname()[1]}/x"
+        text = (
+            f"Set the clock [1]. ![p]({bait}) [here]({bait}) <{bait}> {bait} [9] <img src={bait} onerror=ran=1> "
+            f"<script>ran=1</script> [go](javascript:ran=1) <style>@import '{bait}'</style>\n\n[1]: {bait}\n\nMidway"
+        )
+        go_on = threading.Event()
+        llm.say(*(step for at in range(0, len(text), 23) for step in (text[at : at + 23], 0.02)), go_on, " and done")
+        visit(cast.agent)
+        ask(page, QUESTION)
+        for last_words in ["Midway", "and done"]:
+            expect(page.locator(".answer")).to_contain_text(last_words)
+            assert page.locator(".answer :not(p, br, a.cite)").count() == 0
+            targets = page.locator(".answer a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
+            assert set(targets) == {f"/turns/{Turn.objects.get().id}/sources/1"}
+            go_on.set()
+        page.reload()
+        expect(page.locator(".answer")).to_contain_text("<script>ran=1</script>")
+        assert page.evaluate("window.ran") is None
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_a_turn_survives_a_reload_and_then_stops_or_breaks_visibly(cast, article, llm, page, visit):
+    llm.say("First set the clock", threading.Event())
+    visit(cast.agent)
+    ask(page, QUESTION)
+    expect(page.locator(".answer")).to_have_text("First set the clock")
+    page.keyboard.type("half a thought")
+    page.reload()
+    expect(page.locator(".answer")).to_have_text("First set the clock")
+    expect(page.get_by_label("Your question")).to_have_value("half a thought")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator(".ending")).to_have_text("Stopped. This answer is incomplete.")
+    assert llm.hung_up.wait(5)
+
+    llm.reply = Reply(["Then restart", 0.1, CUT])
+    page.get_by_role("button", name="Ask again").click()
+    expect(page.locator(".turn[data-state=failed] .ending")).to_contain_text("This answer is incomplete.")
+    expect(page.locator(".answer")).to_have_text(["First set the clock", "Then restart"])
+
+
+def test_a_question_whose_reply_was_lost_is_sent_again_and_asked_once(cast, article, llm, page, visit):
+    sockets = []
+
+    def lose_the_first(route):
+        sockets.append(route)
+        server = route.connect_to_server()
+        if len(sockets) == 1:
+            server.on_message(lambda _: route.close(code=4000))
+
+    page.route_web_socket("**/ws/chat", lose_the_first)
+    visit(cast.agent)
+    ask(page, QUESTION)
+    expect(page.locator(".turn[data-state=done]")).to_contain_text("The passages say so")
+    assert (len(sockets), page.locator(".turn").count(), Turn.objects.count(), len(llm.requests)) == (2, 1, 1, 1)
+
+
+def test_the_keyboard_alone_works_a_narrow_page(cast, article, page, visit):
+    page.set_viewport_size({"width": 380, "height": 700})
+    page.context.grant_permissions(["clipboard-read"])
+    visit(cast.agent)
+    box = page.get_by_label("Your question")
+    page.keyboard.type(QUESTION)
+    box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
+    assert page.locator(".turn").count() == 0
+    page.keyboard.press("Enter")
+    expect(page.locator(".turn[data-state=done]").get_by_text("Quoted from your documents")).to_be_visible()
+    assert page.locator("#scroller").evaluate("box => box.scrollWidth") <= 380
+
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    assert (
+        page.evaluate("navigator.clipboard.readText()") == "To fix error E4012, set the router's clock and restart it."
+    )
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator("#panel mark").last).to_contain_text("set the router's clock")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("link", name="Source 1")).to_be_focused()
+    page.keyboard.press("/")
+    expect(box).to_be_focused()
+
+
+def test_declined_withheld_renamed_and_deleted(cast, article, page, visit):
+    visit(cast.agent)
+    ask(page, "What is E4021?")
+    expect(page.get_by_text("Nearest documents, not an answer")).to_be_visible()
+    assert page.locator(".cite, .source .number").count() == 0
+    page.get_by_role("button", name="Ask about E4012").click()
+    expect(page.locator(".quote")).to_contain_text("set the router's clock")
+
+    delete_documents([article.id], actor=cast.admin)
+    page.get_by_role("link", name="Source 1").click()
+    expect(page.locator("#panel")).to_contain_text("no longer shared with you")
+    page.get_by_label("Rename conversation").first.click()
+    page.get_by_label("Title").fill("Clock trouble")
+    page.keyboard.press("Enter")
+    expect(page.locator("#recent a")).to_have_text("Clock trouble")
+    expect(page.locator(".turn").last).to_contain_text("This answer is withheld")
+    assert "router's clock" not in page.content()
+
+    page.get_by_label("Delete conversation").click()
+    with page.expect_navigation():
+        page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    assert not Conversation.objects.exists()
