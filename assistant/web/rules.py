@@ -8,7 +8,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, JsonResponse
 from django.http.response import HttpResponseBase
 
-from assistant.tenants.access import require_admin
+from assistant.tenants.access import require_admin, require_manager
 from assistant.tenants.models import Member
 from assistant.web.requests import wants_json
 
@@ -34,13 +34,22 @@ def for_members(view: MemberView) -> View:
     return _declared(guarded, "member")
 
 
+def for_managers(view: MemberView) -> View:
+    """Leads and admins."""
+    return _declared(_requiring(require_manager, view), "manager")
+
+
 def for_admins(view: MemberView) -> View:
+    return _declared(_requiring(require_admin, view), "admin")
+
+
+def _requiring(check: Callable[[Member], None], view: MemberView) -> View:
     @wraps(view)
     def guarded(request: HttpRequest, member: Member, /, **arguments: Any) -> HttpResponseBase:
-        require_admin(member)
+        check(member)
         return view(request, member, **arguments)
 
-    return _declared(for_members(guarded), "admin")
+    return for_members(guarded)
 
 
 def _declared(view: View, rule: str) -> View:

@@ -26,7 +26,7 @@ _INERT = {"Content-Security-Policy": "sandbox; default-src 'none'"}
 def read(request: HttpRequest, member: Member, document_id: int) -> HttpResponse:
     document = access_document(member, document_id)
     if document.current:
-        context = {"document": document, "version": document.current, **_body(request, document.current, None)}
+        context = {"document": document, "version": document.current, **reader_body(request, document.current, None)}
         return render(request, "documents/read.html", context)
     if member.is_admin:
         return redirect("manage-document", document_id)
@@ -40,7 +40,7 @@ def citation(request: HttpRequest, member: Member, turn_id: int, n: int) -> Http
     version, document = source.version, source.version.document
     context = {"document": document, "version": version, "source": source}
     if version.id == document.current_id:
-        context |= _body(request, version, Span(source.start, source.end))
+        context |= reader_body(request, version, Span(source.start, source.end))
     if wants_json(request):
         return JsonResponse({"html": render_to_string("documents/reader.html", {**context, "in_panel": True}, request)})
     return render(request, "documents/read.html", context)
@@ -60,7 +60,7 @@ def picture(request: HttpRequest, member: Member, document_id: int, version_id: 
     return HttpResponse(bytes(found.data), content_type=kind, headers=_INERT)
 
 
-def _body(request: HttpRequest, version: Version, passage: Span | None) -> dict[str, Any]:
+def reader_body(request: HttpRequest, version: Version, passage: Span | None) -> dict[str, Any]:
     is_pdf = version.document.path.lower().endswith(".pdf")
     if is_pdf and request.GET.get("view") != "text":
         pieces = printed_pieces(version.content.blocks, passage) if passage else []
