@@ -21,6 +21,7 @@ Operate
   doctor     Check the install, and say how to mend what is broken
   backup     Write all that users have stored into one file
   restore    Load a backup into an empty install
+  erase      Erase a member or a whole tenant
   reindex    Rebuild the index, or change the embedding model
   worker     Start a Celery worker
   beat       Start the Celery sweeper

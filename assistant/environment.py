@@ -1,6 +1,7 @@
 """Reads FOOTNOTE_* settings from the environment, or else from a file in the data folder."""
 
 import os
+import re
 import secrets
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
@@ -60,3 +61,18 @@ def secret_key() -> str:
             SECRET_KEY_FILE.touch(mode=0o600)
             SECRET_KEY_FILE.write_text(secrets.token_urlsafe(48))
         return SECRET_KEY_FILE.read_text().strip()
+
+
+def sso_providers() -> dict[str, dict[str, str]]:
+    """Each tenant's OpenID provider, by the tenant's slug, from FOOTNOTE_SSO_<TENANT>_*."""
+    providers = {}
+    for name in _values:
+        if (match := re.fullmatch(r"(FOOTNOTE_SSO_(\w+))_ISSUER", name)) and (issuer := url(name, "https", "http")):
+            # The provider is trusted for its TLS certificate, and not for its tokens' signatures.
+            if issuer.scheme == "http" and issuer.hostname not in {"localhost", "127.0.0.1", "::1"}:
+                raise ImproperlyConfigured(f"{name} must start with https://.")
+            client = {key: text(f"{match[1]}_{key.upper()}") for key in ["client_id", "client_secret"]}
+            if not all(client.values()):
+                raise ImproperlyConfigured(f"{name} needs {match[1]}_CLIENT_ID and {match[1]}_CLIENT_SECRET too.")
+            providers[match[2].lower().replace("_", "-")] = {"issuer": issuer.geturl().rstrip("/"), **client}
+    return providers

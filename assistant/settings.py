@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_cache_path
 
 from assistant import environment as env
@@ -13,14 +14,17 @@ DATA_DIR = env.DATA_DIR
 SECRET_KEY = env.secret_key()
 
 # Models
-MODELS_DIR = user_cache_path("footnote") / "models"
+MODELS_DIR = Path(env.text("FOOTNOTE_MODELS_DIR") or user_cache_path("footnote") / "models").expanduser().resolve()
 EMBEDDING_MODEL = env.text("FOOTNOTE_EMBEDDING_MODEL")
 RERANKER_MODEL = env.text("FOOTNOTE_RERANKER_MODEL")
 MULTILINGUAL = env.text("FOOTNOTE_MULTILINGUAL").lower() in {"1", "true", "yes", "on"}
 LLM_BASE_URL = _llm.geturl() if (_llm := env.url("FOOTNOTE_LLM_BASE_URL", "http", "https")) else ""
 LLM_MODEL = env.text("FOOTNOTE_LLM_MODEL")
 LLM_API_KEY = env.text("FOOTNOTE_LLM_API_KEY")
-LLM_CONTEXT_TOKENS = env.number("FOOTNOTE_LLM_CONTEXT_TOKENS", 8192, least=2048)
+# Ollama, known by its port, holds 4,096 tokens unless told otherwise, and may cut a longer prompt without a word.
+LLM_CONTEXT_TOKENS = env.number(
+    "FOOTNOTE_LLM_CONTEXT_TOKENS", 4096 if _llm and _llm.port == 11434 else 8192, least=2048
+)
 
 # Services. Each URL replaces one embedded part.
 REDIS_URL = _redis.geturl() if (_redis := env.url("FOOTNOTE_REDIS_URL", "redis", "rediss")) else ""
@@ -143,6 +147,26 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+SSO_PROVIDERS = env.sso_providers()
+if SSO_PROVIDERS:
+    INSTALLED_APPS += ["allauth.account", "allauth.socialaccount", "allauth.socialaccount.providers.openid_connect"]
+    MIDDLEWARE.append("allauth.account.middleware.AccountMiddleware")
+    ACCOUNT_LOGIN_METHODS = {"email"}
+    ACCOUNT_SIGNUP_FIELDS = ["email*"]
+    ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+    SOCIALACCOUNT_ADAPTER = "assistant.web.openid.MembersOnly"
+
+EMAIL_HOST = ""
+if _mail := env.url("FOOTNOTE_EMAIL_URL", "smtp", "smtps", "smtp+plain"):
+    if not PUBLIC_URL:
+        raise ImproperlyConfigured("FOOTNOTE_EMAIL_URL needs FOOTNOTE_PUBLIC_URL, for the links that it sends.")
+    EMAIL_HOST = _mail.hostname or ""
+    EMAIL_PORT = _mail.port or {"smtp": 587, "smtps": 465, "smtp+plain": 25}[_mail.scheme]
+    EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
+    EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp", _mail.scheme == "smtps"
+    EMAIL_TIMEOUT = 10
+    DEFAULT_FROM_EMAIL = env.text("FOOTNOTE_EMAIL_FROM", f"Footnote <footnote@{_public_host}>")
 
 LOGGING = {
     "version": 1,

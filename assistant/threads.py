@@ -12,6 +12,7 @@ Result = TypeVar("Result")
 
 _search_threads = ThreadPoolExecutor(6, "search")
 _query_threads = ThreadPoolExecutor(4, "query")
+_background_thread = ThreadPoolExecutor(1, "background")
 
 
 async def in_search_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
@@ -20,6 +21,11 @@ async def in_search_thread(work: Callable[Arguments, Result], *args: Arguments.a
 
 async def in_query_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
     return await asyncio.wrap_future(_query_threads.submit(_tidily, lambda: work(*args, **kw)))
+
+
+def in_background(work: Callable[[], None]) -> None:
+    """For short work that nobody waits for, and that is no loss if the process ends first."""
+    _background_thread.submit(_tidily, work)
 
 
 def _tidily(work: Callable[[], Result]) -> Result:

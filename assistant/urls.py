@@ -4,16 +4,20 @@ from assistant.web import failures
 from assistant.web.rules import public
 from assistant.web.views import (
     account,
+    audit,
     chat,
     collections,
+    company,
     documents,
     groups,
     health,
     library,
     members,
+    reset,
     settings,
     signin,
     sources,
+    sso,
     uploads,
 )
 
@@ -23,6 +27,10 @@ urlpatterns = [
     path("metrics", public(health.metrics)),
     *signin.urlpatterns,
     *account.urlpatterns,
+    *reset.urlpatterns,
+    *sso.urlpatterns,
+    *company.urlpatterns,
+    *audit.urlpatterns,
     *chat.urlpatterns,
     *documents.urlpatterns,
     *library.urlpatterns,

@@ -64,6 +64,14 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
+    def do_GET(self):
+        body = json.dumps({"object": "list", "data": [{"id": "small"}, {"id": "large"}]}).encode()
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
     def do_POST(self):
         llm, self.close_connection = self.server.llm, True
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -14,6 +14,7 @@ class Action(models.TextChoices):
     TOKEN_REVOKED = "token.revoked", "Revoked an API token"
     GROUP_SAVED = "group.saved", "Changed a group"
     GROUP_DELETED = "group.deleted", "Deleted a group"
+    GROUPS_MAPPED = "group.mapped", "Had their groups set by single sign-on"
     COLLECTION_SAVED = "collection.saved", "Changed a collection or its readers"
     COLLECTION_MARKED = "collection.marked", "Marked a collection customer-safe or internal"
     COLLECTION_DELETED = "collection.deleted", "Deleted a collection"

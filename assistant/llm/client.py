@@ -66,6 +66,15 @@ async def stream_reply(messages: Sequence[PromptMessage], usage: Usage) -> Async
         raise LlmError("The LLM sent an empty answer.")
 
 
+async def offered_models() -> list[str]:
+    """Empty if the server does not say."""
+    try:
+        async with _new_client() as client:
+            return sorted(str(model.id) for model in (await client.models.list(timeout=5)).data)
+    except (openai.OpenAIError, ValueError, TypeError, AttributeError):
+        return []
+
+
 async def _choices(messages: Sequence[Any], usage: Usage) -> AsyncGenerator[Any, None]:
     """Keep-alives reset the library's own timeout, so the deadlines are ours."""
     clock = asyncio.get_running_loop().time

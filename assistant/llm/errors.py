@@ -8,6 +8,8 @@ from django.conf import settings
 from assistant.errors import UserError
 
 _CONTEXT_WORDS = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens", re.IGNORECASE)
+_UNKNOWN_MODEL = re.compile(r"model.*(not found|not exist|not_found)|(invalid|unknown) model", re.IGNORECASE)
+NO_SUCH_MODEL = "The LLM server does not offer the model"
 
 
 class LlmError(UserError):
@@ -39,14 +41,26 @@ def explain(error: Exception) -> str:
 def _explain_status(status: int, body: str) -> str:
     if _CONTEXT_WORDS.search(body):
         return "The prompt is too long for the model's context. Lower FOOTNOTE_LLM_CONTEXT_TOKENS."
+    if status == 503 and "loading model" in body.lower():
+        return "The LLM server is still loading its model. Try again shortly."
+    if "chat template" in body.lower():
+        return "The model has no chat template. Serve an instruct model, or give vLLM --chat-template."
+    if "DeploymentNotFound" in body:
+        return f"Azure has no deployment {settings.LLM_MODEL!r}. Give the deployment's name, not the model's."
+    if status == 400 and "content_filter" in body:
+        return "The LLM's content filter refused the question or a passage."
+    if status == 401 and not settings.LLM_API_KEY:
+        return "The LLM server wants an API key (HTTP 401). Set FOOTNOTE_LLM_API_KEY."
     if status in {401, 403}:
         return f"The LLM server refused the API key (HTTP {status}). Check FOOTNOTE_LLM_API_KEY."
     if status == 429 and "quota" in body:
         return "The LLM account has used up its quota (HTTP 429). Check its billing."
     if status == 429:
         return "The LLM server's rate limit was reached (HTTP 429). Try again shortly."
-    if status in {400, 404} and re.search(r"model|deployment", body, re.IGNORECASE):
-        return f"The LLM server does not offer the model {settings.LLM_MODEL!r}. Check FOOTNOTE_LLM_MODEL."
+    if status in {400, 404} and _UNKNOWN_MODEL.search(body):
+        return f"{NO_SUCH_MODEL} {settings.LLM_MODEL!r}. Check FOOTNOTE_LLM_MODEL."
+    if status in {400, 404} and re.search("not (a|support) chat", body):
+        return f"{settings.LLM_MODEL!r} is not a chat model. Check FOOTNOTE_LLM_MODEL."
     if status in {404, 405}:
         return f"There is no chat API at this address (HTTP {status}). FOOTNOTE_LLM_BASE_URL usually ends in /v1."
     if status < 400:

@@ -9,7 +9,9 @@ from urllib.parse import urlsplit
 from django.conf import settings
 
 from assistant.llm import Usage
-from assistant.llm.errors import LlmError
+from assistant.llm.errors import NO_SUCH_MODEL, LlmError
+
+OLLAMA_PORT = 11434
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def check_connection() -> ConnectionTest:
     try:
         asyncio.run(_first_word())
     except LlmError as error:
-        return ConnectionTest(False, str(error))
+        return ConnectionTest(False, f"{error} {_advice(str(error))}".strip())
     return ConnectionTest(True, f"{settings.LLM_MODEL} began to answer in {time.perf_counter() - started:.1f} s.")
 
 
@@ -53,3 +55,24 @@ async def _first_word() -> None:
         stream_reply([{"role": "user", "content": "Reply with the one word: ready"}], Usage())
     ) as reply:
         await anext(reply)
+
+
+def _advice(failure: str) -> str:
+    """The usual mistakes with each server, as far as its address or its list of models shows them."""
+    url = urlsplit(settings.LLM_BASE_URL)
+    path, host = url.path.rstrip("/"), url.hostname or ""
+    if host.endswith(".azure.com") and (path != "/openai/v1" or url.query):
+        return f"For Azure OpenAI the base URL is https://{host}/openai/v1, with no deployment or api-version."
+    if path.endswith("/chat/completions"):
+        return "Leave /chat/completions off the base URL."
+    if url.port == OLLAMA_PORT and path != "/v1":
+        return "For Ollama the base URL ends in /v1, not /api."
+    if failure.startswith(NO_SUCH_MODEL):
+        from assistant.llm.client import offered_models
+
+        offered = ", ".join(asyncio.run(offered_models())[:12])
+        pull = f" Or run `ollama pull {settings.LLM_MODEL}`." if url.port == OLLAMA_PORT else ""
+        return (f"It offers: {offered}." if offered else "") + pull
+    if "cannot be reached" in failure and host in {"localhost", "127.0.0.1"}:
+        return "In a container, localhost is the container itself."
+    return ""

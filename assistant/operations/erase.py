@@ -1,13 +1,16 @@
-"""Removing a whole tenant: its index entries, files and rows."""
+"""Removing a member, or a whole tenant with its index entries and files."""
 
 from django.core.files.storage import default_storage
 from django.db import transaction
 
-from assistant.audit.models import Event
+from assistant.audit.models import Action, Event
+from assistant.audit.record import record
 from assistant.documents.indexes import opened
 from assistant.documents.models import Chunk, SearchIndex, Version
 from assistant.jobs.models import Job
-from assistant.tenants.models import Tenant
+from assistant.tenants.access import access_member
+from assistant.tenants.actions import update_member
+from assistant.tenants.models import Member, SignInAttempt, Tenant
 
 ROWS_PER_STEP = 5000
 
@@ -27,3 +30,15 @@ def erase_tenant(tenant: Tenant) -> None:
         default_storage.delete(name)
     Event.objects.filter(tenant_id=tenant.id).delete()
     tenant.delete()
+
+
+@transaction.atomic
+def erase_member(member_id: int, *, actor: Member) -> None:
+    """Their conversations, tokens and grants go with them. The audit log keeps their bare id."""
+    update_member(member_id, active=False, actor=actor)  # refuses an admin's own account
+    member = access_member(actor, member_id)
+    SignInAttempt.objects.filter(email=member.email).delete()
+    sign_ins = [Action.SIGNED_IN, Action.SIGN_IN_FAILED]
+    Event.objects.filter(tenant_id=member.tenant_id, actor_id=member.id, action__in=sign_ins).update(details={})
+    member.delete()
+    record(Action.MEMBER_ERASED, actor, member=member_id)

@@ -86,9 +86,9 @@ def built_in_admin(tenant: Tenant) -> Member:
 
 
 def real_admins() -> QuerySet[Member]:
-    """Admins who can sign in with a password."""
+    """Admins who can sign in."""
     admins = Member.objects.filter(role=Member.Role.ADMIN, kind=Member.Kind.PERSON, is_active=True)
-    return admins.exclude(password__startswith="!")
+    return admins.exclude(password__startswith="!", sso_identity="")
 
 
 def needs_first_admin() -> bool:

@@ -52,6 +52,7 @@ class Member(AbstractBaseUser):
     role = models.CharField(max_length=10, choices=Role, default=Role.AGENT)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.PERSON)
     is_active = models.BooleanField(default=True)
+    sso_identity = models.TextField(default="")  # the provider's issuer and its id for this person
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]
@@ -65,6 +66,10 @@ class Member(AbstractBaseUser):
         return self.role in {self.Role.ADMIN, self.Role.LEAD}
 
     @property
+    def has_joined(self) -> bool:
+        return self.has_usable_password() or bool(self.sso_identity)
+
+    @property
     def display_name(self) -> str:
         return self.name or self.email
 
@@ -73,6 +78,7 @@ class Group(models.Model):
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="groups")
     name = models.CharField(max_length=80)
     members = models.ManyToManyField(Member, related_name="groups")
+    synced = models.BooleanField(default=False)  # the OpenID provider has named it, and so decides who is in it
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="one_group_per_name")]
@@ -85,6 +91,22 @@ class OneTimeLink(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="links")
     issuer = models.ForeignKey(Member, models.CASCADE, null=True, related_name="issued_links")
     expires = models.DateTimeField()
+
+
+class Token(models.Model):
+    """Lets a program act as its member. Only its hash is stored."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=80)
+    digest = models.CharField(max_length=64, unique=True)
+    read_only = models.BooleanField(default=False)
+    created = models.DateTimeField(default=timezone.now)
+    expires = models.DateTimeField(null=True)
+    last_used = models.DateTimeField(null=True)
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= timezone.now()
 
 
 class SignInAttempt(models.Model):

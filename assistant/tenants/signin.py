@@ -29,8 +29,8 @@ class MemberBackend(BaseBackend):
 
 def check_credentials(email: str, password: str, address: str) -> list[Member]:
     """Return the accounts that these open: none, one, or one in each of several tenants."""
-    email = normal_email(email)[:254]
-    attempt = _count_attempt(email, address[:64])
+    email = normal_email(email)
+    attempt = count_attempt(email, address)
     people = Member.objects.filter(email=email, kind=Member.Kind.PERSON, is_active=True).select_related("tenant")
     accounts = [member for member in people if member.has_usable_password()]
     if not accounts:
@@ -51,7 +51,8 @@ def demo_personas() -> QuerySet[Member]:
     return personas if settings.DEMO_SIGN_IN else personas.none()
 
 
-def _count_attempt(email: str, address: str) -> SignInAttempt:
+def count_attempt(email: str, address: str) -> SignInAttempt:
+    email, address = email[:254], address[:64]
     attempts = SignInAttempt.objects
     attempts.filter(time__lt=timezone.now() - timedelta(minutes=THROTTLE_MINUTES)).delete()
     attempt = attempts.create(email=email, address=address)  # before the check, so that parallel guesses all count

@@ -2,12 +2,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandParser
-from django.db import transaction
 
 from assistant.management.base import FootnoteCommand, acting_member
 from assistant.tenants.access import built_in_admin
 from assistant.tenants.actions import ensure_member, ensure_tenant, update_member
 from assistant.tenants.links import issue_member_link
+from assistant.tenants.mail import mail_link
 from assistant.tenants.models import Member
 
 
@@ -19,7 +19,6 @@ class Command(FootnoteCommand):
         parser.add_argument("--tenant", required=True, metavar="T", help="the company")
         parser.add_argument("--admin", action="store_true", help="make them an active admin, and a missing tenant too")
 
-    @transaction.atomic
     def run(self, **options: Any) -> None:
         if options["admin"]:
             actor = built_in_admin(ensure_tenant(options["tenant"]))
@@ -30,3 +29,5 @@ class Command(FootnoteCommand):
             update_member(member.id, role=Member.Role.ADMIN, active=True, actor=actor)
         path = issue_member_link(member.id, actor=actor)
         self.stdout.write(f"{settings.PUBLIC_URL or 'http://127.0.0.1:8000'}{path}")
+        if outcome := mail_link(member, path):
+            self.note(outcome)

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from assistant.llm import client
+from assistant.llm.errors import LlmError
 from assistant.llm.status import check_connection, llm_status
 from tests.cast import REFUND_QUESTION, REFUNDS
 from tests.fake_llm import CUT, DONE, Reply, delta, event
@@ -114,3 +115,40 @@ def test_the_connection_test_names_what_is_wrong(llm, settings):
     assert "hunter2" not in repr(llm_status())
     settings.LLM_MODEL = ""
     assert "FOOTNOTE_LLM_MODEL" in check_connection().message
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "advice"),
+    [
+        (401, "Unauthorized", "Set FOOTNOTE_LLM_API_KEY"),
+        (429, "insufficient_quota", "billing"),
+        (404, "This is not a chat model", "not a chat model"),
+        (404, "DeploymentNotFound", "deployment's name"),
+        (404, "model 'scripted' not found", "It offers: large, small."),
+        (400, "you must provide a chat template", "--chat-template"),
+        (503, "Loading model", "still loading"),
+    ],
+)
+def test_the_connection_test_knows_each_servers_usual_refusal(llm, status, message, advice):
+    llm.refuse(status, message)
+    assert advice in check_connection().message
+
+
+@pytest.mark.parametrize(
+    ("url", "advice"),
+    [
+        (
+            "https://acme.openai.azure.com/openai/deployments/x?api-version=1",
+            "https://acme.openai.azure.com/openai/v1,",
+        ),
+        ("https://api.openai.com/v1/chat/completions", "Leave /chat/completions off"),
+        ("http://localhost:11434/api", "For Ollama"),
+    ],
+)
+def test_the_connection_test_knows_each_servers_usual_wrong_address(settings, monkeypatch, url, advice):
+    async def fail():  # so that nothing is sent to these addresses
+        raise LlmError("There is no chat API at this address.")
+
+    monkeypatch.setattr("assistant.llm.status._first_word", fail)
+    settings.LLM_BASE_URL = url
+    assert advice in check_connection().message

@@ -1,0 +1,31 @@
+"""Deletes conversations once their tenant's retention period has passed."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from assistant.chat.models import Conversation
+from assistant.jobs.leases import Lease
+from assistant.jobs.models import Job
+from assistant.jobs.queue import add_jobs, handles
+from assistant.tenants.models import Tenant
+
+EXPIRY_JOB = "chat.expire"
+CONVERSATIONS_PER_RUN = 200
+INTERVAL = timedelta(hours=1)
+
+
+def request_expiry(tenant_id: int, run_after: datetime | None = None) -> None:
+    add_jobs(EXPIRY_JOB, tenant_id, [tenant_id], Job.Priority.REBUILD, run_after)
+
+
+@handles(EXPIRY_JOB)
+def expire_conversations(lease: Lease) -> list[Job]:
+    tenant = Tenant.objects.filter(id=lease.jobs[0].subject_id).first()
+    if tenant and tenant.retention_days:
+        oldest = timezone.now() - timedelta(days=tenant.retention_days)
+        expired = Conversation.objects.filter(member__tenant=tenant, updated__lt=oldest)
+        ids = list(expired.values_list("id", flat=True)[:CONVERSATIONS_PER_RUN])
+        expired.filter(id__in=ids).delete()
+        request_expiry(tenant.id, None if len(ids) == CONVERSATIONS_PER_RUN else timezone.now() + INTERVAL)
+    return lease.jobs

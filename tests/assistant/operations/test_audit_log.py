@@ -1,0 +1,69 @@
+import csv
+
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from assistant.audit.models import Action
+from assistant.audit.record import record
+from assistant.documents import actions
+from assistant.tenants.access import group_principal
+from tests.cast import PASSWORD, REFUND_QUESTION, REFUNDS
+from tests.sockets import ask
+
+
+def exported(client, **filters):
+    return list(csv.DictReader(client.get("/audit.csv", filters).getvalue().decode("utf-8-sig").splitlines()))
+
+
+async def test_the_log_tells_who_did_what_to_a_document_and_holds_no_text(cast, client):
+    document = cast.upload("refunds.md", REFUNDS)
+    other = cast.upload("other.md", "Parcels ship daily.", cast.restricted)
+    cast.upload("theirs.md", REFUNDS, actor=cast.stranger)
+    await ask(cast.agent, REFUND_QUESTION)
+    client.post("/sign-in", {"email": cast.admin.email, "password": "wrong"})
+    client.post("/sign-in", {"email": cast.admin.email, "password": PASSWORD})
+    client.get(f"/documents/{document.id}/download").getvalue()
+    actions.share_documents([document.id], [group_principal(cast.group.id)], actor=cast.admin)
+    actions.delete_documents([other.id], actor=cast.admin)
+
+    story = [(row["member"], row["action"], row["details"]) for row in exported(client, document=document.id)]
+    assert [(member.partition("@")[0], action) for member, action, _ in story] == [
+        ("admin", "document.shared"),
+        ("admin", "document.downloaded"),
+        ("agent", "question.answered"),
+        ("admin", "document.uploaded"),
+    ]
+    assert all("documents: refunds.md" in details for *_, details in story)
+    assert "readers: Billing" in story[0][2]
+    everything = exported(client)
+    assert {"member.signed_in", "member.sign_in_failed", "document.deleted"} <= {row["action"] for row in everything}
+    assert not any(text in repr(everything) for text in ["theirs.md", "working days", REFUND_QUESTION])
+    assert {row["member"] for row in exported(client, member=cast.agent.id)} == {cast.agent.email}
+    assert exported(client, until="2020-01-01") == []
+    assert exported(client, since=timezone.now().date(), action="document.deleted")
+    assert client.get("/audit", {"since": "1/2/2027"}).status_code == 400
+
+
+def test_exported_cells_are_inert(cast, client):
+    cast.admin.email = "=cmd@acme.example"
+    cast.admin.save()
+    client.force_login(cast.admin)
+    assert {row["member"] for row in exported(client, member=cast.admin.id)} == {"'=cmd@acme.example"}
+
+
+def test_pages_follow_on_and_take_no_more_queries_when_full(cast, client):
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            return client.get("/audit"), len(captured)
+
+    client.force_login(cast.admin)
+    record(Action.DELETED, cast.admin, documents=[1000])
+    _, few = queries()
+    for n in range(1001, 1060):
+        record(Action.DELETED, cast.admin, documents=[n])
+    page, many = queries()
+    assert many == few
+    assert "#1010" in page.text
+    assert "#1009" not in page.text
+    assert "#1009" in client.get("/audit", {"before": page.context["older"]}).text
