@@ -56,7 +56,7 @@ def _shown(answer: VerifiedAnswer) -> ShownAnswer:
             ShownSource(
                 document=document.id,
                 title=document.title,
-                url=f"/documents/{document.id}",
+                url=f"/library/{document.id}",
                 internal=document.id in with_notes or not document.is_customer_safe,
             )
             for document in dict.fromkeys(basis.document for basis in bases)

@@ -1,0 +1,145 @@
+"""What a question is about, in a form that tells it from its near misses.
+
+Vectors put "Atlas" beside "Atlas Pro" and "turn on" beside "turn off", so words decide those and vectors the rest.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+from assistant.answers import vocabulary
+from retrieval.terms import NEGATIONS, STOP_WORDS, fold, tokens, whole_term
+
+LONGEST_QUESTION = 300  # characters
+# The least similarity of two vectors, once the words allow a match.
+SAME_WORDS = 0.45
+SAME_SUBJECT = 0.6
+SAME_NEED = 0.75
+NEVER = math.inf
+
+_SYMBOLS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "%": "percent", "+": "plus", "&": "and"}
+_SPELLED_OUT = str.maketrans({symbol: f" {word} " for symbol, word in _SYMBOLS.items()})
+_SPACED_CODE = re.compile(r"\b([A-Z]{1,4}) (?=\d{3})")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_SENTENCE_END = re.compile(r"[.?!:\n]+(?:\s|$)")
+_PIVOTS = frozenset(["to", "into", "from", "than", "before", "after", "for", "with", "on", "in"])
+_EMPTY = (STOP_WORDS - {"why", "who"}) | frozenset(vocabulary.FILLER.split())
+_ASKERS = frozenset(vocabulary.ASKERS.split())
+_OPENINGS = frozenset(map(whole_term, ["howlong", "why", "not"]))
+_LIGHT = frozenset(vocabulary.LIGHT.split())
+_TELLING = frozenset(map(whole_term, vocabulary.TELLING.split()))
+_NUMBERS = {word: str(number) for number, word in enumerate(vocabulary.NUMBERS.split())}
+_MEANINGS = {
+    tuple(map(whole_term, entry.replace("into", "to").split())): whole_term(line.split(",")[0].replace(" ", ""))
+    for line in vocabulary.SYNONYMS.strip().splitlines()
+    for entry in line.split(",")
+}
+_LONGEST_PHRASE = max(map(len, _MEANINGS))
+
+
+@dataclass(frozen=True)
+class _Word:
+    term: str
+    weighty: bool
+    name: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gist:
+    opening: str  # the first word, which tells "where is it" from "what is it"
+    facts: tuple[str, ...]  # codes and numbers, in order
+    subject: frozenset[str]  # every word that says something
+    names: frozenset[str]  # those of them that have capitals
+    words: frozenset[str]  # and those that say little
+    negated: tuple[tuple[str, ...], ...]  # what follows each negation
+    links: frozenset[tuple[str, str, str]]  # "card to PayPal"
+
+    def bar_to_answer(self, other: "Gist") -> float:
+        """The similarity at which one answer serves both. None is enough if either names what the other does not."""
+        same_subject = self.subject and self.subject <= other.words and other.subject <= self.words
+        if not (same_subject and self._asks_alike(other) and self._agrees(other)):
+            return NEVER
+        return SAME_WORDS if self.words - _PIVOTS == other.words - _PIVOTS else SAME_SUBJECT
+
+    def bar_to_group(self, other: "Gist") -> float:
+        """The similarity at which both belong to one gap, where a wrong match costs far less."""
+        return min(self.bar_to_answer(other), SAME_NEED) if self._agrees(other) else NEVER
+
+    def _agrees(self, other: "Gist") -> bool:
+        """Whether no code, number, name, negation or direction sets the two apart."""
+        return (
+            self.facts == other.facts
+            and not (self.subject ^ other.subject) & _TELLING
+            and self.names <= other.words
+            and other.names <= self.words
+            and self._negates_alike(other)
+            and not self._reverses(other)
+        )
+
+    def _asks_alike(self, other: "Gist") -> bool:
+        openings = {self.opening, other.opening}
+        return len(openings) == 1 or not (openings & {"should", "did", "was"} or openings == {"what", "where"})
+
+    def _negates_alike(self, other: "Gist") -> bool:
+        return len(self.negated) == len(other.negated) and all(
+            ours == theirs or {*ours[:1]} & {*theirs} or {*theirs[:1]} & {*ours}
+            for ours, theirs in zip(self.negated, other.negated, strict=True)
+        )
+
+    def _reverses(self, other: "Gist") -> bool:
+        swapped = {(after, pivot, before) for before, pivot, after in self.links if before != after}
+        opposite = {"to": "from", "from": "to"}
+        turned = {(opposite.get(pivot), after) for _, pivot, after in self.links} - {link[1:] for link in self.links}
+        return bool(swapped & other.links or turned & {link[1:] for link in other.links})
+
+
+@lru_cache(maxsize=20_000)
+def gist_of(question: str) -> Gist:
+    text = _SPACED_CODE.sub(r"\1", _THOUSANDS.sub("", question)).translate(_SPELLED_OUT)
+    words = [word for sentence in _SENTENCE_END.split(text) for word in _words(sentence)]
+    weighty = [word.term for word in words if word.weighty]
+    return Gist(
+        opening=next((fold(token).partition("'")[0] for token in tokens(text)), ""),
+        facts=tuple(dict.fromkeys(term for term in weighty if any(map(str.isdigit, term)))),
+        subject=frozenset(weighty),
+        names=frozenset(word.term for word in words if word.name),
+        words=frozenset(word.term for word in words),
+        negated=tuple(tuple(weighty[at + 1 :]) for at, term in enumerate(weighty) if term in {"not", "without"}),
+        links=_links([word.term for word in words if word.weighty or word.term in _PIVOTS]),
+    )
+
+
+def _words(sentence: str) -> list[_Word]:
+    spelled = tokens(sentence)
+    terms = [_term(token) for token in spelled]
+    capitals_tell = any(token.islower() for token in spelled)
+    words: list[_Word] = []
+    at = 0
+    while at < len(spelled):
+        plain = fold(spelled[at]).partition("'")[0]
+        name = capitals_tell and at > 0 and plain != "i" and not spelled[at].islower() and spelled[at][0].isalpha()
+        for length in range(min(_LONGEST_PHRASE, len(terms) - at), 0, -1):
+            if meaning := _MEANINGS.get(tuple(terms[at : at + length])):
+                words.append(_Word(meaning, weighty=True))
+                break
+        else:
+            asker = plain in _ASKERS and all(word.term in _OPENINGS for word in words if word.weighty)
+            if name or plain in _PIVOTS or not (plain in _EMPTY or asker):
+                words.append(_Word(terms[at], weighty=name or not (plain in _LIGHT or plain in _EMPTY), name=name))
+        at += length
+    return words
+
+
+def _term(token: str) -> str:
+    lowered = token.lower()
+    if lowered != "without" and (lowered in NEGATIONS or lowered.endswith("n't")):
+        return "not"
+    return _NUMBERS.get(lowered) or whole_term("to" if lowered == "into" else token)
+
+
+def _links(terms: list[str]) -> frozenset[tuple[str, str, str]]:
+    return frozenset(
+        (before, pivot, after) for (before, pivot), (_, after) in pairwise(pairwise(terms)) if pivot in _PIVOTS
+    )
