@@ -25,6 +25,10 @@ def access_turn(member: Member, turn_id: int) -> Turn:
     return one_of(Turn.objects.filter(conversation__member=member), turn_id, "This question does not exist.")
 
 
+def turns_after(member: Member, conversation_id: int, turn_id: int) -> list[Turn]:
+    return list(access_conversation(member, conversation_id).turns.filter(id__gt=turn_id).order_by("id"))
+
+
 def access_source(member: Member, turn_id: int, n: int) -> Source:
     sources = Source.objects.filter(
         turn_id=turn_id, n=n, turn__conversation__member=member, version__document__in=readable_documents(member)
@@ -37,5 +41,9 @@ def access_source(member: Member, turn_id: int, n: int) -> Source:
 def withheld_turn_ids(member: Member, turns: Sequence[Turn]) -> set[int]:
     if not turns:
         return set()
-    readable = Exists(readable_documents(member).filter(id=OuterRef("document_id")))
-    return set(Reliance.objects.filter(~readable, turn__in=turns).values_list("turn_id", flat=True))
+    return set(unreadable_reliances(member).filter(turn__in=turns).values_list("turn_id", flat=True))
+
+
+def unreadable_reliances(member: Member) -> QuerySet[Reliance]:
+    """Each of these withholds its turn's answer from the member."""
+    return Reliance.objects.filter(~Exists(readable_documents(member).filter(id=OuterRef("document_id"))))

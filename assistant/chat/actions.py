@@ -1,4 +1,4 @@
-"""Every write to conversations and turns."""
+"""The writes that take a turn from its question to its end."""
 
 import uuid
 from collections.abc import Sequence
@@ -11,8 +11,9 @@ from django.utils import timezone
 
 from assistant.audit.models import Action
 from assistant.audit.record import record
-from assistant.chat.access import access_conversation
+from assistant.chat.access import access_conversation, access_turn
 from assistant.chat.answers import Answer
+from assistant.chat.conversations import title_from
 from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
 from assistant.documents.access import readable_collections
@@ -37,6 +38,22 @@ class TurnRequest:
     draft: bool = False
     collection_id: int | None = None
     history: Sequence[Message] | None = None  # from a caller that keeps the conversation itself
+    repeats_id: int | None = None  # an earlier turn of the conversation; this one knows only what came before that
+
+
+def repeat_request(member: Member, turn_id: int, *, message_id: str, draft: bool) -> TurnRequest:
+    """To ask a turn's question again: for a fresh answer, or for a draft."""
+    turn = access_turn(member, turn_id)
+    still_readable = readable_collections(member).filter(id=turn.collection_id or 0).exists()
+    return TurnRequest(
+        question=turn.question,
+        message_id=message_id,
+        conversation_id=turn.conversation_id,
+        draft=draft,
+        # The collection that an answer came from may well be internal, and would leave its draft nothing to use.
+        collection_id=turn.collection_id if still_readable and draft == turn.draft else None,
+        repeats_id=turn.repeats_id or turn.id,
+    )
 
 
 def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
@@ -48,14 +65,20 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
     try:
         with transaction.atomic():
             if request.conversation_id is None:
-                conversation = Conversation.objects.create(member=member, title=_title(question), listed=request.listed)
+                conversation = Conversation.objects.create(
+                    member=member, title=title_from(question), listed=request.listed
+                )
             else:
                 conversation = access_conversation(member, request.conversation_id)
                 conversation.updated = timezone.now()
                 conversation.save(update_fields=["updated"])
                 end_abandoned(conversation.turns.all())
             turn = conversation.turns.create(
-                message_id=key, question=question, draft=request.draft, collection_id=request.collection_id
+                message_id=key,
+                question=question,
+                draft=request.draft,
+                collection_id=request.collection_id,
+                repeats_id=request.repeats_id,
             )
             count_question(member.tenant)
             return turn, True
@@ -122,23 +145,8 @@ def end_abandoned(turns: QuerySet[Turn]) -> int:
     return abandoned.update(state=Turn.State.FAILED, error=INTERRUPTED)
 
 
-def rename_conversation(conversation_id: int, title: str, *, actor: Member) -> None:
-    conversation = access_conversation(actor, conversation_id)
-    conversation.title = _title(checked_question(title))
-    conversation.save(update_fields=["title"])
-
-
-def delete_conversation(conversation_id: int, *, actor: Member) -> None:
-    access_conversation(actor, conversation_id).delete()
-
-
 def _running(turn_id: int) -> QuerySet[Turn]:
     return Turn.objects.filter(id=turn_id, state__in=Turn.RUNNING)
-
-
-def _title(question: str) -> str:
-    words = " ".join(question[:400].split())
-    return words if len(words) <= 80 else f"{words[:79].rstrip()}…"
 
 
 def _sources(turn: Turn, passages: Sequence[Passage]) -> list[Source]:

@@ -7,6 +7,7 @@ from typing import TypedDict
 
 from assistant import backends
 from assistant.chat.citations import cited_numbers, resolve_marks
+from assistant.chat.drafts import letter
 from assistant.chat.findings import Findings
 from assistant.chat.models import Turn
 from assistant.chat.prompt import NOT_FOUND_REPLY
@@ -44,6 +45,8 @@ async def grow_answer(findings: Findings) -> AsyncGenerator[Answer, None]:
     """Yield the answer so far, each time it grows. If LlmError follows, the last one is incomplete."""
     if findings.kind == Turn.Kind.DECLINED:
         yield _declined(findings)
+    elif findings.kind == Turn.Kind.VERIFIED:
+        yield Answer(Turn.Kind.VERIFIED)
     elif findings.kind == Turn.Kind.QUOTED:
         yield await in_search_thread(_quoted, findings)
     else:
@@ -58,6 +61,8 @@ async def whole_answer(findings: Findings) -> Answer:
 
 def _declined(findings: Findings) -> Answer:
     result = findings.result
+    if findings.verified_answer_id is not None:
+        return Answer(Turn.Kind.VERIFIED)
     if result.degraded:
         raise UserError("Part of the search failed, and the rest found no answer. Ask again.")
     wanted = " or ".join(result.missing_codes) or "an answer to this"
@@ -83,9 +88,21 @@ def _quoted(findings: Findings) -> Answer:
     ]
     if not quotes:
         return _declined(findings)
+    if findings.draft:
+        return _quoted_draft(quotes)
     parts = (f"“{q['text']}” [{q['n']}]" + (f" (as of {q['date']})" if q["date"] else "") for q in quotes)
-    sentences = [Sentence(text=quote["text"], citations=[quote["n"]], supported=True) for quote in quotes]
-    return Answer(Turn.Kind.QUOTED, "\n\n".join(["Quoted from your documents:", *parts]), quotes, sentences)
+    return Answer(Turn.Kind.QUOTED, "\n\n".join(["Quoted from your documents:", *parts]), quotes, _verbatim(quotes))
+
+
+def _quoted_draft(quotes: list[QuotedText]) -> Answer:
+    """A customer is not sent two passages that disagree. The newer one keeps its date, which warns the agent."""
+    if disputed := [quote for quote in quotes if quote["date"]]:
+        quotes = [max(disputed, key=lambda quote: quote["date"])]
+    return Answer(Turn.Kind.QUOTED, letter([quote["text"] for quote in quotes]), quotes, _verbatim(quotes))
+
+
+def _verbatim(quotes: list[QuotedText]) -> list[Sentence]:
+    return [Sentence(text=quote["text"], citations=[quote["n"]], supported=True) for quote in quotes]
 
 
 async def _written(findings: Findings) -> AsyncGenerator[Answer, None]:
@@ -102,5 +119,5 @@ async def _written(findings: Findings) -> AsyncGenerator[Answer, None]:
     if refused:
         yield replace(_declined(findings), usage=usage)
     else:
-        text, sentences = await in_search_thread(check_answer, answer.text, findings.sources)
+        text, sentences = await in_search_thread(check_answer, answer.text, findings.sources, findings.question.text)
         yield Answer(Turn.Kind.WRITTEN, text, sentences=sentences, usage=usage)

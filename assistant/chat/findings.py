@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from django.conf import settings
 
+from assistant.answers.match import match_verified
 from assistant.chat.cards import mask_cards
 from assistant.chat.models import Turn
 from assistant.chat.prompt import build_prompt
@@ -44,9 +45,11 @@ def find_sources(member: Member, question: Question, narrowing: Narrowing = EVER
     """Narrowed to what is customer-safe, the findings are those of a draft."""
     result = search_documents(member, question, narrowing=narrowing)
     findings = findings_from(question, result, draft=narrowing.customer_safe, house_rules=member.tenant.instructions)
-    if not narrowing.customer_safe:
-        return findings
-    return replace(findings, internal_says_more=_best_is_internal(member, question, narrowing))
+    verified = match_verified(member, question.text, customer_safe=findings.draft)
+    if verified is not None and (findings.draft or findings.kind == Turn.Kind.DECLINED):
+        return replace(findings, kind=Turn.Kind.VERIFIED, sources=[], prompt=[], verified_answer_id=verified)
+    says_more = findings.draft and _internal_says_more(member, question, narrowing)
+    return replace(findings, verified_answer_id=verified, internal_says_more=says_more)
 
 
 def findings_from(question: Question, result: SearchResult, *, draft: bool = False, house_rules: str = "") -> Findings:
@@ -58,10 +61,12 @@ def findings_from(question: Question, result: SearchResult, *, draft: bool = Fal
     return replace(findings, sources=prompt.passages, kind=Turn.Kind.WRITTEN, prompt=prompt.messages)
 
 
-def _best_is_internal(member: Member, question: Question, narrowing: Narrowing) -> bool:
+def _internal_says_more(member: Member, question: Question, narrowing: Narrowing) -> bool:
     """Only this one bit of the wider search goes on, so none of its text can reach the draft."""
     wider = search_documents(member, question, narrowing=replace(narrowing, customer_safe=False))
     if wider.verdict == Verdict.NOT_FOUND:
         return False
-    best = Chunk.objects.filter(id__in=[passage.chunk_id for passage in wider.passages[:3]])
+    runners_up = zip(wider.ranked[1:3], wider.trace[1:3], strict=False)
+    relevant = [wider.passages[0], *(passage for passage, fared in runners_up if (fared.rerank_score or 0) > 0)]
+    best = Chunk.objects.filter(id__in=[passage.chunk_id for passage in relevant])
     return best.exclude(note=False, version__document__in=Document.objects.filter(IS_CUSTOMER_SAFE)).exists()

@@ -30,6 +30,7 @@ class Turn(models.Model):
         WRITTEN = "written"  # by the LLM
         QUOTED = "quoted"
         DECLINED = "declined"
+        VERIFIED = "verified"  # a verified answer alone, whose text is read anew each time
 
     RUNNING = (State.SEARCHING, State.ANSWERING)
 
@@ -38,6 +39,7 @@ class Turn(models.Model):
     question = models.TextField()
     draft = models.BooleanField(default=False)  # a reply for the customer, from customer-safe passages only
     collection_id = models.BigIntegerField(null=True)  # the only one searched
+    repeats_id = models.BigIntegerField(null=True)  # the turn that first asked this, if it is regenerated or drafted
     asked = models.DateTimeField(default=timezone.now, db_index=True)
     touched = models.DateTimeField(default=timezone.now)  # the runner's heartbeat
     state = models.CharField(max_length=10, choices=State, default=State.SEARCHING)
@@ -61,6 +63,7 @@ class Turn(models.Model):
     reason = models.TextField(default="")
     shared = models.BooleanField(default=False)  # with leads
     copied = models.DateTimeField(null=True)
+    recall_seen = models.CharField(max_length=64, default="")  # a digest of the notice that they dismissed
 
     class Meta:
         constraints = [

@@ -4,50 +4,57 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from assistant.chat import markup
+from assistant.answers.present import ShownAnswer, present_verified
+from assistant.chat import drafts, markup
 from assistant.chat.access import withheld_turn_ids
+from assistant.chat.citations import without_marks
 from assistant.chat.models import Source, Turn
+from assistant.chat.recalls import recalls_of
 from assistant.errors import NotFound
 from assistant.tenants.models import Member
 
 Json = dict[str, Any]
 
+WITHDRAWN = "The verified answer that was shown here has been withdrawn. Ask again."
+
 _ANSWER_KEYS = (
-    "id",
-    "conversation",
-    "state",
-    "error",
-    "kind",
-    "draft",
-    "degraded",
-    "suggested_codes",
-    "sentences",
-    "internal_says_more",
+    *("id", "conversation", "state", "error", "kind", "draft", "degraded", "suggested_codes"),
+    *("sentences", "internal_says_more", "verified", "links", "recalls"),
 )
 _PASSAGE_KEYS = ("n", "title", "file", "page", "text", "headings", "document", "changed", "internal", "url")
 
 
 def present_turns(member: Member, turns: Sequence[Turn]) -> list[Json]:
-    withheld = withheld_turn_ids(member, turns)
+    withheld = withheld_turn_ids(member, [turn for turn in turns if turn.kind])
+    shown = [turn for turn in turns if turn.kind and turn.id not in withheld]
     sources = defaultdict(list)
-    if shown := [turn.id for turn in turns if turn.kind and turn.id not in withheld]:
-        for source in (
-            Source.objects.filter(turn_id__in=shown).select_related("version__document__collection").order_by("n")
-        ):
-            sources[source.turn_id].append(source)
-    return [_withheld(turn) if turn.id in withheld else _shown(turn, sources[turn.id]) for turn in turns]
+    for source in Source.objects.filter(turn__in=shown).select_related("version__document__collection").order_by("n"):
+        sources[source.turn_id].append(source)
+    verified = {
+        draft: present_verified(member, [t.verified_answer_id for t in shown if t.draft == draft], customer_safe=draft)
+        for draft in (False, True)
+    }
+    return [
+        _withheld(turn)
+        if turn.id in withheld
+        else _shown(turn, sources[turn.id], verified[turn.draft].get(turn.verified_answer_id or 0))
+        for turn in turns
+    ]
 
 
 def present_answer(member: Member, turn: Turn) -> Json:
-    """An ended turn as programs get it."""
+    """An ended turn as programs get it. A verified answer comes first, and a draft is ready to send."""
     [shown] = present_turns(member, [turn])
     if shown["withheld"]:
         raise NotFound("This answer is withheld: a document behind it is gone, or is no longer shared with you.")
+    if shown["withdrawn"] and shown["kind"] == Turn.Kind.VERIFIED:
+        raise NotFound(WITHDRAWN)
     declined = shown["kind"] == Turn.Kind.DECLINED
+    verified = shown["verified"] and not turn.draft and f"Verified answer: {shown['verified']['text']}"
     passages = [{key: source[key] for key in _PASSAGE_KEYS} for source in shown["sources"]]
     return {
         **{key: shown[key] for key in _ANSWER_KEYS},
-        "answer": shown["text"],
+        "answer": "\n\n".join(filter(None, [verified, shown["text"]])),
         "declined": declined,
         "uncertain": shown["uncertain"] and not declined,
         "citations": [passage for passage, source in zip(passages, shown["sources"], strict=True) if source["cited"]],
@@ -56,6 +63,7 @@ def present_answer(member: Member, turn: Turn) -> Json:
 
 
 def _withheld(turn: Turn) -> Json:
+    """Only what the asker wrote or did."""
     return {
         "id": turn.id,
         "conversation": turn.conversation_id,
@@ -64,37 +72,66 @@ def _withheld(turn: Turn) -> Json:
         "asked": turn.asked.isoformat(),
         "state": turn.state,
         "draft": turn.draft,
+        "collection": turn.collection_id,
+        "repeats": turn.repeats_id,
+        "rating": turn.rating,
+        "shared": turn.shared,
+        "copied": turn.copied and turn.copied.isoformat(),
         "withheld": True,
+        "reason": "",
         "kind": "",
         "text": "",
         "html": "",
         "error": "",
         "uncertain": False,
         "degraded": False,
+        "disputed": False,
+        "internal_says_more": False,
+        "verified": None,
+        "withdrawn": False,
+        "sentences": [],
         "suggested_codes": [],
         "sources": [],
+        "links": [],
+        "recalls": [],
     }
 
 
-def _shown(turn: Turn, sources: list[Source]) -> Json:
+def _shown(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> Json:
+    is_letter = turn.draft and turn.kind != Turn.Kind.DECLINED
     return _withheld(turn) | {
+        **(_draft(turn, sources, verified) if is_letter else {"text": turn.answer, "html": _html(turn, len(sources))}),
         "withheld": False,
+        "reason": turn.reason,
         "kind": turn.kind,
-        "text": turn.answer,
-        "html": _html(turn, len(sources)),
         "error": turn.error,
-        "uncertain": turn.uncertain,
+        "uncertain": turn.uncertain and verified is None,
         "degraded": turn.degraded,
-        "sentences": turn.sentences,
+        "disputed": any(quote["date"] for quote in turn.quotes),
         "internal_says_more": turn.internal_says_more,
+        "verified": verified,
+        "withdrawn": turn.verified_answer_id is not None and verified is None,
+        "sentences": turn.sentences,
         "suggested_codes": turn.suggested_codes,
         "sources": [_source(source) for source in sources],
+        "recalls": recalls_of(sources, draft=turn.draft),
     }
+
+
+def _draft(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> Json:
+    links = drafts.public_links(sources)
+    if turn.kind == Turn.Kind.WRITTEN:
+        text = drafts.with_links(without_marks(turn.answer, len(sources)), links)
+        html = _html(turn, len(sources)) + drafts.letter_html(drafts.link_lines(links))
+        return {"text": text, "html": html, "links": links}
+    paragraphs = [verified["text"]] if verified else [quote["text"] for quote in turn.quotes]
+    text = drafts.letter(paragraphs, links) if paragraphs else ""
+    return {"text": text, "html": drafts.letter_html(text), "links": links}
 
 
 def _html(turn: Turn, source_count: int) -> str:
     if turn.kind == Turn.Kind.WRITTEN:
-        return markup.written_html(turn.answer, turn.id, source_count)
+        return markup.written_html(turn.answer, turn.id, source_count, turn.sentences)
     if turn.kind == Turn.Kind.QUOTED:
         return markup.quoted_html(turn.quotes, turn.id)
     return markup.plain_html(turn.answer) if turn.answer else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from assistant.chat.citations import without_marks
 from assistant.llm import PromptMessage
@@ -16,7 +16,7 @@ ANSWER_TASK = """You help a support agent who has a customer waiting.
 Answer the question from the numbered passages alone, briefly and in the question's language."""
 DRAFT_TASK = """You write a support agent's reply to a customer: a greeting, the answer, and an unsigned closing.
 Use the numbered passages alone, and write in the language of the customer's question.
-Do not mention the passages, and promise nothing that they do not say."""
+Write plain text. Do not mention the passages, and promise nothing that they do not say."""
 RULES = f"""End each sentence with the number of the passage that supports it, like this: [2].
 Copy codes, numbers, prices and dates exactly. Give a procedure as numbered steps.
 A passage about a similar code or product is not about this one.
@@ -39,8 +39,9 @@ def build_prompt(
     instructions = "\n".join(filter(None, [DRAFT_TASK if draft else ANSWER_TASK, house_rules, RULES]))
     room = context_tokens - ANSWER_TOKENS - estimate_tokens(instructions)
     asked = f"Question: {_shortened(question.text, room // 4)}"
-    if draft and question.history:  # it has no earlier answers, so its earlier questions make no exchanges
-        earlier = " ".join(message.text for message in question.history[-2:])
+    # Questions whose answers are kept from the model, as all are for a draft, make no exchanges.
+    if unanswered := list(takewhile(lambda message: message.role == "user", reversed(question.history[-2:]))):
+        earlier = " ".join(message.text for message in reversed(unanswered))
         asked = f"Asked earlier: {_shortened(earlier, room // 10)}\n{asked}"
     room -= estimate_tokens(asked)
 

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from assistant.chat import actions
 from assistant.chat.access import access_turn
@@ -32,12 +32,14 @@ MOST_SEARCHING = 64
 class Progress:
     state: str
     text: str
+    findings: Findings | None = field(default=None, compare=False)  # after the search, in the process that made it
 
 
 class _Run:
     def __init__(self, member: Member, turn: Turn, request: TurnRequest) -> None:
         self.member, self.turn, self.request = member, turn, request
         self.state: str = Turn.State.SEARCHING
+        self.findings: Findings | None = None
         self.answer: Answer | None = None
         self.changed = asyncio.Event()
         self.work = asyncio.create_task(self._answer())
@@ -45,7 +47,7 @@ class _Run:
 
     async def _answer(self) -> None:
         if findings := await in_search_thread(self._search):
-            self.state = Turn.State.ANSWERING
+            self.state, self.findings = Turn.State.ANSWERING, findings
             self._announce()
             async with aclosing(grow_answer(findings)) as answers:
                 async for self.answer in answers:
@@ -127,7 +129,7 @@ async def follow_turn(turn_id: int) -> AsyncGenerator[Progress, None]:
     last = None
     while last is None or last.state in Turn.RUNNING:
         if run := _runs.get(turn_id):
-            changed, progress = run.changed, Progress(run.state, run.answer.text if run.answer else "")
+            changed, progress = run.changed, Progress(run.state, run.answer.text if run.answer else "", run.findings)
         else:
             changed, progress = asyncio.Event(), await in_query_thread(_stored_progress, turn_id)
         if progress != last:

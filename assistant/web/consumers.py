@@ -14,8 +14,8 @@ from django.db import DatabaseError
 from django.http import HttpRequest
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from assistant.chat.access import access_turn
-from assistant.chat.actions import TurnRequest
+from assistant.chat.access import access_turn, turns_after
+from assistant.chat.actions import TurnRequest, repeat_request
 from assistant.chat.markup import written_html
 from assistant.chat.models import Turn
 from assistant.chat.present import Json, present_turns
@@ -30,11 +30,12 @@ SIGNED_OUT = 4401
 FRAME_SECONDS = 0.04  # a fast model's tokens are sent a few at a time
 
 RowId = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
+MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 class Ask(BaseModel):
     type: Literal["ask"]
-    id: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    id: MessageId
     conversation: RowId | None = None
     question: str
     draft: bool = False
@@ -50,12 +51,30 @@ class Ask(BaseModel):
         )
 
 
+class Repeat(BaseModel):
+    """Regenerates an answer, or drafts a reply to its question."""
+
+    type: Literal["repeat"]
+    id: MessageId
+    of: RowId
+    draft: bool = False
+
+
+class CatchUp(BaseModel):
+    """Follows the turns that another tab or device has added."""
+
+    type: Literal["catch_up"]
+    conversation: RowId
+    after: RowId
+
+
 class TurnAction(BaseModel):
     type: Literal["follow", "stop"]
     turn: RowId
 
 
-_messages: TypeAdapter[Ask | TurnAction] = TypeAdapter(Annotated[Ask | TurnAction, Field(discriminator="type")])
+SocketMessage = Ask | Repeat | CatchUp | TurnAction
+_messages: TypeAdapter[SocketMessage] = TypeAdapter(Annotated[SocketMessage, Field(discriminator="type")])
 
 
 class SignedOut(Exception):
@@ -88,15 +107,25 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
             return
         await self._reporting(self._act(message), message.model_dump(include={"id", "turn"}))
 
-    async def _act(self, message: Ask | TurnAction) -> None:
+    async def _act(self, message: SocketMessage) -> None:
         member = await in_query_thread(self._member)
-        if isinstance(message, Ask):
-            turn = await start_turn(member, message.request())
-        else:
-            turn = await in_query_thread(access_turn, member, message.turn)
-        if message.type == "stop":
-            await stop_turn(turn.id)
-            return
+        match message:
+            case Ask():
+                self._follow(await start_turn(member, message.request()))
+            case Repeat():
+                request = await in_query_thread(
+                    repeat_request, member, message.of, message_id=message.id, draft=message.draft
+                )
+                self._follow(await start_turn(member, request))
+            case CatchUp():
+                for turn in await in_query_thread(turns_after, member, message.conversation, message.after):
+                    self._follow(turn)
+            case TurnAction(type="follow"):
+                self._follow(await in_query_thread(access_turn, member, message.turn))
+            case TurnAction():
+                await stop_turn((await in_query_thread(access_turn, member, message.turn)).id)
+
+    def _follow(self, turn: Turn) -> None:
         if earlier := self._relays.pop(turn.id, None):
             earlier.cancel()
         self._relays = {turn_id: relay for turn_id, relay in self._relays.items() if not relay.done()}

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from assistant.chat import actions
+from assistant.chat import conversations as actions
 from assistant.chat.access import access_conversation, own_conversations
 from assistant.chat.present import present_turns
 from assistant.demo.load import suggested_questions

@@ -1,0 +1,61 @@
+"""A member's own conversations: finding, renaming and deleting them."""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from assistant.chat.access import access_conversation, own_conversations, unreadable_reliances, withheld_turn_ids
+from assistant.chat.citations import without_marks
+from assistant.chat.findings import checked_question
+from assistant.chat.models import Conversation, Turn
+from assistant.tenants.models import Member
+
+MOST_WORDS = 8
+
+
+def title_from(question: str) -> str:
+    words = " ".join(question[:400].split())
+    return words if len(words) <= 80 else f"{words[:79].rstrip()}…"
+
+
+def find_conversations(member: Member, words: str) -> QuerySet[Conversation]:
+    """Those with all the words in their title or in one turn. A withheld answer matches nothing."""
+    if not words.strip():
+        return own_conversations(member)
+    in_title = Q(*(Q(title__icontains=word) for word in words.split()[:MOST_WORDS]))
+    return own_conversations(member).filter(
+        in_title | Exists(_turns_with(member, words).filter(conversation=OuterRef("id")))
+    )
+
+
+def first_matches(member: Member, conversations: Sequence[Conversation], words: str) -> dict[int, tuple[int, str]]:
+    """By conversation: the first turn that has the words, and its text as far as the member may read it."""
+    matching = _turns_with(member, words).filter(conversation__in=conversations).order_by("-id")
+    turns = list({turn.conversation_id: turn for turn in matching.defer("sentences")}.values())
+    withheld = withheld_turn_ids(member, turns)
+    return {
+        turn.conversation_id: (turn.id, f"{turn.question} {'' if turn.id in withheld else '— ' + _words_of(turn)}")
+        for turn in turns
+    }
+
+
+def rename_conversation(conversation_id: int, title: str, *, actor: Member) -> None:
+    conversation = access_conversation(actor, conversation_id)
+    conversation.title = title_from(checked_question(title))
+    conversation.save(update_fields=["title"])
+
+
+def delete_conversation(conversation_id: int, *, actor: Member) -> None:
+    access_conversation(actor, conversation_id).delete()
+
+
+def _turns_with(member: Member, words: str) -> QuerySet[Turn]:
+    wanted = words.split()[:MOST_WORDS]
+    asked = Q(*(Q(question__icontains=word) for word in wanted))
+    said = Q(*(Q(question__icontains=word) | Q(answer__icontains=word) for word in wanted))
+    withheld = Exists(unreadable_reliances(member).filter(turn=OuterRef("id")))
+    return Turn.objects.filter(asked | (said & ~withheld))
+
+
+def _words_of(turn: Turn) -> str:
+    return " ".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)

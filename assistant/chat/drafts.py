@@ -1,0 +1,73 @@
+"""A draft as the customer would get it: no citation marks, and links to the public articles behind it."""
+
+import re
+from collections.abc import Sequence
+from html import escape
+from itertools import groupby
+from typing import TypedDict
+
+from assistant.chat.models import Source
+
+GREETING = "Hello,\n\nThank you for getting in touch."
+CLOSING = "Please let us know if you have any other questions.\n\nKind regards,"
+
+_ITEM = re.compile(r"(?:(?P<number>[0-9]{1,3})[.)]|[-*•]) +")
+_WEB_ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
+_ADDRESS_IN_TEXT = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)])")
+_FENCE = re.compile(r"^```.*\n?", re.MULTILINE)
+
+
+class Link(TypedDict):
+    title: str
+    url: str
+
+
+def public_links(sources: Sequence[Source]) -> list[Link]:
+    """Where the cited articles are published. One that has since been withdrawn or made internal is left out."""
+    documents = dict.fromkeys(source.version.document for source in sources if source.cited)
+    return [
+        Link(title=next(s.version.title for s in sources if s.version.document == each), url=each.origin_url)
+        for each in documents
+        if each.is_customer_safe and not (each.archived or each.hidden) and _WEB_ADDRESS.fullmatch(each.origin_url)
+    ]
+
+
+def letter(paragraphs: Sequence[str], links: Sequence[Link] = ()) -> str:
+    """A reply around words that are taken as they stand."""
+    further = [f"You can read more here:\n{link_lines(links)}"] if links else []
+    return "\n\n".join([GREETING, *(_FENCE.sub("", each).strip() for each in paragraphs), *further, CLOSING])
+
+
+def with_links(written: str, links: Sequence[Link]) -> str:
+    """The links get no words of ours, as the reply may be in any language."""
+    return f"{written}\n\n{link_lines(links)}" if links else written
+
+
+def link_lines(links: Sequence[Link]) -> str:
+    return "\n".join(f"{link['title']}: {link['url']}".removeprefix(": ") for link in links)
+
+
+def letter_html(text: str) -> str:
+    """Lists become lists and addresses become links. All else stays letter for letter."""
+    return "".join(_block(tag, list(lines)) for tag, lines in groupby(text.splitlines(), _tag_for) if tag is not None)
+
+
+def _tag_for(line: str) -> str | None:
+    if item := _ITEM.match(line):
+        return "ol" if item["number"] else "ul"
+    return "p" if line.strip() else None
+
+
+def _block(tag: str, lines: list[str]) -> str:
+    if tag == "p":
+        return f"<p>{'<br>'.join(map(_linked, lines))}</p>"
+    items = [item for line in lines if (item := _ITEM.match(line))]
+    start = f' start="{items[0]["number"]}"' if tag == "ol" else ""
+    return f"<{tag}{start}>{''.join(f'<li>{_linked(item.string[item.end() :])}</li>' for item in items)}</{tag}>"
+
+
+def _linked(line: str) -> str:
+    pieces = map(escape, _ADDRESS_IN_TEXT.split(line))
+    return "".join(
+        f'<a href="{piece}" rel="noreferrer">{piece}</a>' if at % 2 else piece for at, piece in enumerate(pieces)
+    )

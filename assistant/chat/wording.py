@@ -1,0 +1,79 @@
+"""Whether a passage still reads the same in its document's current version, and what it says now."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from html import escape
+
+from assistant.chat.models import Source
+from assistant.documents.models import Chunk, Content
+from retrieval.entries import body_start
+from retrieval.sentences import sentences
+
+LIKELY_CHUNKS = 8
+SAME_SENTENCE = 0.5  # the share of its words that a reworded sentence keeps
+
+_WORD = re.compile(r"\w+")
+
+
+def body_of(headings: Sequence[str], text: str) -> str:
+    return text[body_start(headings, text) :].strip()
+
+
+def new_wording(source: Source) -> str | None:
+    """None if the passage reads as it did, and empty if nothing has taken its place."""
+    old = body_of(source.headings, source.text)
+    chunks = Chunk.objects.filter(version_id=source.version.document.current_id or 0).order_by("ordinal")
+    rows = chunks.values_list("headings", "text")
+    # Within its own section first: the same sentence under another heading may be about another product.
+    section = [body_of(*row) for row in rows.filter(headings=source.headings)]
+    new = _counterpart(old, section or [body_of(*row) for row in rows], somewhere=bool(section))
+    if _missing(old, new):
+        return new
+    if not _missing(new, old):
+        return None
+    # An edit further up moves the cuts between chunks, so a further sentence counts only if it is new to the document.
+    blocks = Content.objects.get(version_id=source.version_id).blocks
+    return new if _missing(new, " ".join(block["text"] for block in blocks)) else None
+
+
+def compared_html(old: str, new: str) -> tuple[str, str]:
+    """Both wordings, with the words that differ marked."""
+    before, after = re.split(r"(\s+)", old), re.split(r"(\s+)", new)
+    old_html, new_html = "", ""
+    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
+        old_html += _marked("".join(before[old_start:old_end]), "del", change)
+        new_html += _marked("".join(after[new_start:new_end]), "ins", change)
+    return old_html, new_html
+
+
+def _marked(words: str, tag: str, change: str) -> str:
+    return f"<{tag}>{escape(words)}</{tag}>" if change != "equal" and words.strip() else escape(words)
+
+
+def _counterpart(old: str, chunks: list[str], *, somewhere: bool) -> str:
+    """The chunks that hold the old sentences, reworded or not. With `somewhere`, the likeliest one if none does."""
+    words, held = _words(old), [_words(chunk) for chunk in chunks]
+    likely = sorted(range(len(chunks)), key=lambda at: -len(words & held[at]) / (len(words | held[at]) or 1))
+    likely = likely[:LIKELY_CHUNKS]
+    chosen = set()
+    for sentence in sentences(old) if likely else []:
+        own = _words(sentence)
+        best = max(likely, key=lambda at: (not _missing(sentence, chunks[at]), len(own & held[at])))
+        if len(own & held[best]) >= SAME_SENTENCE * len(own):
+            chosen.add(best)
+    return "\n\n".join(chunks[at] for at in sorted(chosen or likely[: int(somewhere)]))
+
+
+def _missing(text: str, within: str) -> bool:
+    """Whether a sentence of the text is not to be found there. Line breaks and spacing make no difference."""
+    spaced = _spaced(within)
+    return any(_spaced(sentence) not in spaced for sentence in sentences(text))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(["", *text.replace("。", "。 ").split(), ""])
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
