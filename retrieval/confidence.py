@@ -9,24 +9,26 @@ from enum import StrEnum
 
 from retrieval.candidates import Legs, keyword_lift, vector_lift
 from retrieval.entries import passage_terms
+from retrieval.library import Scores
 from retrieval.query import Query
 from retrieval.types import Passage
 
 Signals = dict[str, float]
 
-FOLLOWS = {"bias": 2.4, "length": -1.0, "likeness": 6.9, "similarity": -2.1, "fit": 3.4, "new_terms": -1.8}
+FOLLOWS = {"bias": 2.98, "length": -0.52, "likeness": 8.96, "similarity": -2.77, "fit": 3.4, "new_terms": -2.23}
 ANSWERS = {
-    "bias": -1.6,
-    "similarity": 7.4,
-    "judged": 0.24,
-    "length": -0.2,
-    "follows": -5.5,
-    "similarity_in_context": 11.4,
+    "bias": -2.9,
+    "similarity": 13.04,
+    "background": -4.65,
+    "judged": 0.26,
+    "follows": -4.85,
+    "similarity_in_context": 9.34,
+    "coverage_of_context": 7.47,
 }
 
-DROPS_SUBJECT_BELOW = 0.15
-NOT_FOUND_BELOW = 0.3
-UNCERTAIN_BELOW = 0.7
+DROPS_SUBJECT_BELOW = 0.05
+NOT_FOUND_BELOW = 0.4
+UNCERTAIN_BELOW = 0.8
 
 
 class Verdict(StrEnum):
@@ -67,13 +69,12 @@ def follow_signals(query: Query, legs: Legs, passages: Mapping[int, Passage]) ->
 
 
 def answer_signals(
-    query: Query, legs: Legs, ranked: Sequence[Passage], *, judged: float, follows: float, foreign: bool
+    query: Query, legs: Legs, ranked: Sequence[Passage], *, judged: Scores, follows: float, foreign: bool
 ) -> Signals:
     said, held = set(query.history_terms), set().union(*map(passage_terms, ranked[:3]))
     return {
-        "length": math.log1p(len(query.topic)),
         "similarity": max(legs.vector.values(), default=0),
-        "judged": judged,
+        "judged": max(judged.values()),
         "coverage": max(coverage(query, passage_terms(passage)) for passage in ranked[:3]),
         "follows": follows,
         "similarity_in_context": follows * max(legs.history_vector.values(), default=0),

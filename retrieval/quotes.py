@@ -1,10 +1,28 @@
 """The answer when there is no LLM: the sentences or steps that answer, word for word."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from retrieval.codes import Role, codes_in
+from retrieval.context import is_remedy
+from retrieval.entries import body_start, heading_path, passage_terms
 from retrieval.models import Embedder, Reranker
+from retrieval.query import Query, read_question
+from retrieval.sentences import Span, first_words, sentence_spans
+from retrieval.terms import terms
+from retrieval.twins import Wording
 from retrieval.types import Passage, Question
+
+READ = 4  # passages
+MOST_SENTENCES = 48
+MOST_QUOTES = 3
+QUOTE_WORDS = 60
+PROCEDURE_WORDS = 300
+ANSWER_WORDS = 120
+PLACE_PENALTY = 1.5  # logits for each place that a passage stands below the first
+MARGIN = 5  # logits by which a further quote may trail the best
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,7 +32,116 @@ class Quote:
     conflicts: bool = False  # another quote says nearly the same, with another number, code or negation
 
 
+@dataclass(frozen=True)
+class _Sentence:
+    place: int
+    passage: Passage
+    spans: Sequence[Span]  # all of the passage's
+    number: int
+
+    @property
+    def text(self) -> str:
+        return self.through(self.number, self.number)
+
+    def through(self, first: int, last: int) -> str:
+        return self.passage.text[self.spans[first].start : self.spans[last].end]
+
+
 def select_quotes(
     question: Question, passages: Sequence[Passage], embedder: Embedder, reranker: Reranker
 ) -> list[Quote]:
-    return [Quote(passage=place, text=passage.text) for place, passage in enumerate(passages[:2])]
+    query = read_question(question, embedder)
+    sentences = [sentence for place, passage in enumerate(passages) for sentence in _sentences(place, passage)]
+    places = _quotable(query, passages)
+    candidates = [sentence for sentence in sentences if sentence.place in places]
+    if not candidates:
+        return [Quote(passage=place, text=passages[place].text) for place in places[:1]]
+    scored = _scored(candidates, query, embedder, reranker)
+
+    quotes: dict[int, Quote] = {}
+    for score, sentence in scored:
+        said = sum(len(quote.text.split()) for quote in quotes.values())
+        if len(quotes) == MOST_QUOTES or said >= ANSWER_WORDS or score < scored[0][0] - MARGIN:
+            break
+        quotes.setdefault(sentence.place, _quote(sentence))
+    best = scored[0][1]
+    if remedy := _remedy_for(best, sentences):
+        quotes = {best.place: quotes[best.place], remedy.place: _quote(remedy, PROCEDURE_WORDS // 2)}
+    if twins := list(
+        _twins(best, [sentence for sentence in sentences if sentence.place in places or len(places) == READ])
+    ):
+        quotes = {twin.place: replace(_quote(twin), conflicts=True) for twin in (best, *twins)}
+    return list(quotes.values())
+
+
+def _sentences(place: int, passage: Passage) -> list[_Sentence]:
+    spans = sentence_spans(passage.text, body_start(passage.headings, passage.text))
+    return [_Sentence(place, passage, spans, number) for number in range(len(spans))]
+
+
+def _quotable(query: Query, passages: Sequence[Passage]) -> list[int]:
+    """Where the question is about a code, only documents that hold it are quoted."""
+    asked = {code.term for code in codes_in(query) if code.role != Role.PASSING}
+    if passages and asked.intersection(passage_terms(passages[0])):
+        return [place for place, passage in enumerate(passages) if asked.intersection(passage_terms(passage))][:READ]
+    return list(range(len(passages)))[:READ]
+
+
+def _scored(
+    sentences: Sequence[_Sentence], query: Query, embedder: Embedder, reranker: Reranker
+) -> list[tuple[float, _Sentence]]:
+    wanted = query.topic
+    shared = np.array([len(wanted.intersection(terms(sentence.text))) / (len(wanted) or 1) for sentence in sentences])
+    places = np.array([sentence.place for sentence in sentences])
+    scores = 2 * shared - PLACE_PENALTY * places
+    read = np.argsort(-scores, kind="stable")[:MOST_SENTENCES]
+    if not query.is_foreign(embedder):
+        asked = query.model_text if len(wanted) > 1 else f"{query.model_text} {first_words(query.history_text, 30)}"
+        texts = [
+            f"{heading_path(sentences[n].passage.title, sentences[n].passage.headings)}\n{sentences[n].text}"
+            for n in read
+        ]
+        scores[read] += reranker.judge.score(asked, texts, max_tokens=128)
+    return sorted(((float(scores[n]), sentences[n]) for n in read), key=lambda pair: -pair[0])
+
+
+def _quote(sentence: _Sentence, words: int = QUOTE_WORDS) -> Quote:
+    """The sentence with those around it that fit. A list comes whole, with the line that announces it."""
+    spans = sentence.spans
+    first = last = sentence.number
+
+    def fits(start: int, end: int, limit: int) -> bool:
+        return start >= 0 and end < len(spans) and len(sentence.through(start, end).split()) <= limit
+
+    while spans[first].is_step and fits(first - 1, last, PROCEDURE_WORDS):
+        first -= 1
+    while fits(first, last + 1, words) or (fits(first, last + 1, PROCEDURE_WORDS) and _runs_on(sentence, last)):
+        last += 1
+    while fits(first - 1, last, words) and not spans[first - 1].is_step:
+        first -= 1
+    return Quote(passage=sentence.place, text=sentence.through(first, last))
+
+
+def _runs_on(sentence: _Sentence, number: int) -> bool:
+    """Whether a quote that ended here would break off a list, or leave out what it has just announced."""
+    coming = sentence.spans[number + 1 : number + 4]
+    announced = sentence.through(number, number).endswith(":")
+    return announced or coming[0].is_step or (sentence.spans[number].is_step and any(span.is_step for span in coming))
+
+
+def _remedy_for(best: _Sentence, sentences: Sequence[_Sentence]) -> _Sentence | None:
+    """The best match often only restates the problem, and its article goes on to say what to do."""
+    if is_remedy(best.passage):
+        return None
+    own = (sentence for sentence in sentences if sentence.passage.document_id == best.passage.document_id)
+    return next((sentence for sentence in own if is_remedy(sentence.passage)), None)
+
+
+def _twins(best: _Sentence, sentences: Sequence[_Sentence]) -> Iterator[_Sentence]:
+    """Sentences of other documents that say the same as the best one but for a fact."""
+    wording = Wording.of(best.text)
+    documents = {best.passage.document_id}
+    for sentence in sentences:
+        if sentence.passage.document_id not in documents and wording.is_twin_of(Wording.of(sentence.text)):
+            documents.add(sentence.passage.document_id)
+            yield sentence

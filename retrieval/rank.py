@@ -5,13 +5,13 @@ Sorting by a cross-encoder alone loses to this: it cannot tell E4012 from E4021,
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from retrieval.candidates import Legs, keyword_lift, vector_lift
+from retrieval.candidates import CANDIDATES, Legs, keyword_lift, vector_lift
 from retrieval.codes import Role
 from retrieval.entries import heading_terms, passage_terms, passage_text
 from retrieval.library import Scores
@@ -24,6 +24,7 @@ from retrieval.types import Passage
 Votes = NDArray[np.floating]
 
 PAIR_TOKENS = 192
+SHORT_QUESTION = 6  # topic terms
 PRECEDENCE = 100  # more than all other votes together
 FOREIGN_TRUST = 0.2
 
@@ -32,21 +33,20 @@ FOREIGN_TRUST = 0.2
 class Weights:
     keyword: float = 3.5
     vector: float = 4.5
-    phrases: float = 1.0
+    phrases: float = 2.0
     title: float = 1.0
     negation: float = 1.0
-    history_keyword: float = 4.0
-    history_vector: float = 3.0
-    history_phrases: float = 4.0
+    history_keyword: float = 3.0
+    history_vector: float = 2.5
+    history_phrases: float = 3.0
     screener: float = 0.05
     judge: float = 0.25
     judged: int = 6  # how many candidates the judge reads after a screener
+    judged_alone: int = CANDIDATES
 
-
-@dataclass(frozen=True)
-class Ranking:
-    passages: list[Passage]
-    judged: float  # the judge's best logit
+    def hurried(self) -> "Weights":
+        """For a search under overload. The verdict still needs the judge's word on the very best."""
+        return replace(self, screener=0, judged=2, judged_alone=2)
 
 
 def rank(
@@ -58,42 +58,47 @@ def rank(
     *,
     follows: float,
     foreign: bool,
-) -> Ranking:
+) -> tuple[list[Passage], Scores]:
+    """The candidates, best first, and the judge's logits for those that it read."""
+    if not candidates:
+        return [], {}
     trust = FOREIGN_TRUST if foreign else 1
+    brevity = min(SHORT_QUESTION / (len(query.topic) or 1), 1)  # a long question shares many phrases by chance
     votes = (
         _code_precedence(candidates, legs)
         + weights.keyword * _of(candidates, keyword_lift(legs.keyword))
         + weights.vector * trust * _of(candidates, vector_lift(legs.vector))
-        + weights.phrases * _shared_phrases(candidates, [query.terms])
+        + weights.phrases * brevity * _shared_phrases(candidates, [query.terms])
         + weights.title * _named_titles(candidates, query)
         - weights.negation * _negated_titles(candidates, query)
     )
     if follows:
         votes += follows * (
-            weights.history_keyword * _of_document(candidates, keyword_lift(legs.history_keyword))
+            weights.history_keyword * _document_best(candidates, _of(candidates, keyword_lift(legs.history_keyword)))
+            + weights.history_phrases * _document_best(candidates, _shared_phrases(candidates, query.turn_terms))
             + weights.history_vector * trust * _of(candidates, vector_lift(legs.history_vector))
-            + weights.history_phrases * _shared_phrases(candidates, query.turn_terms[:6])
         )
     texts = [passage_text(passage) for passage in candidates]
     in_context = f"{first_words(query.text, 30)} {first_words(query.history_text, 40)}"
-    if reranker.screener:
+    if reranker.screener and weights.screener:
         asked = in_context if follows > 0.5 else query.model_text
         votes += weights.screener * trust * reranker.screener.score(asked, texts, max_tokens=PAIR_TOKENS)
-    finalists = np.argsort(-votes, kind="stable")[: weights.judged]
+    finalists = np.argsort(-votes, kind="stable")[: weights.judged if reranker.screener else weights.judged_alone]
     logits = reranker.judge.score(query.model_text, [texts[place] for place in finalists], max_tokens=PAIR_TOKENS)
     votes[finalists] += weights.judge * trust * (logits - logits.min())
-    return Ranking([candidates[place] for place in np.argsort(-votes, kind="stable")], float(logits.max()))
+    judged = {candidates[place].chunk_id: float(logit) for place, logit in zip(finalists, logits, strict=True)}
+    return [candidates[place] for place in np.argsort(-votes, kind="stable")], judged
 
 
 def _of(candidates: Sequence[Passage], scores: Scores) -> Votes:
     return np.array([scores.get(passage.chunk_id, 0.0) for passage in candidates])
 
 
-def _of_document(candidates: Sequence[Passage], scores: Scores) -> Votes:
+def _document_best(candidates: Sequence[Passage], votes: Votes) -> Votes:
     """The conversation picks the document; the question picks the place in it."""
     best: defaultdict[int, float] = defaultdict(float)
-    for passage in candidates:
-        best[passage.document_id] = max(best[passage.document_id], scores.get(passage.chunk_id, 0))
+    for passage, vote in zip(candidates, votes, strict=True):
+        best[passage.document_id] = max(best[passage.document_id], vote)
     return np.array([best[passage.document_id] for passage in candidates])
 
 

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from retrieval.candidates import CANDIDATES, LEG_SIZE, run_legs
+from retrieval.candidates import CANDIDATES, LEG_SIZE, Legs, run_legs
 from retrieval.code_check import check_codes
 from retrieval.codes import codes_in
 from retrieval.confidence import (
@@ -24,7 +24,7 @@ from retrieval.context import PASSAGES, build_context
 from retrieval.entries import passage_text
 from retrieval.fuse import fuse
 from retrieval.index import Index, IndexUnavailable, KeywordLeg, Leg, VectorLeg
-from retrieval.library import Library
+from retrieval.library import Library, Scores
 from retrieval.models import Embedder, Reranker
 from retrieval.models.workers import core_count
 from retrieval.query import MOST_WORDS, Query, both_ends, printable, read_question
@@ -33,9 +33,7 @@ from retrieval.terms import tokens
 from retrieval.types import Passage, PassageStore, Question, Scope
 from retrieval.typos import mend_typos
 
-__all__ = ["Method", "SearchResult", "Searcher", "Tuning", "Verdict"]
-
-JUDGED_UNDER_OVERLOAD = 2
+__all__ = ["Candidate", "Method", "SearchResult", "Searcher", "Tuning", "Verdict"]
 
 _unhurried_searches = threading.BoundedSemaphore(core_count())
 
@@ -51,6 +49,16 @@ class Method(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """How a ranked chunk fared on its way. Ranks count from 1, and are None where a leg missed the chunk."""
+
+    keyword_rank: int | None
+    vector_rank: int | None
+    fused_rank: int
+    rerank_score: float | None  # the judge's logit, if it read the chunk
+
+
+@dataclass(frozen=True, kw_only=True)
 class SearchResult:
     ranked: list[Passage]  # single chunks, best first, whatever the verdict
     passages: list[Passage]  # what to answer from or, when not found, the nearest there is
@@ -61,6 +69,7 @@ class SearchResult:
     reduced: bool = False  # more searches ran at once than there are cores, so this one re-ranked less
     timings: dict[str, float] = field(default_factory=dict)  # milliseconds by stage
     signals: Signals = field(default_factory=dict)  # what the verdict rests on
+    trace: list[Candidate] = field(default_factory=list)  # one for each of `ranked`, under the default method
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,12 +146,10 @@ class Searcher:
         candidates = [library.passages[chunk_id] for chunk_id in legs.candidates()]
         clock.lap("retrieve")
 
-        ranked: list[Passage] = []
-        if candidates:
-            weights = replace(self.tuning.weights, judged=JUDGED_UNDER_OVERLOAD) if reduced else self.tuning.weights
-            ranking = rank(candidates, query, legs, self.reranker, weights, follows=follows, foreign=foreign)
-            ranked = ranking.passages
-            signals |= answer_signals(query, legs, ranked, judged=ranking.judged, follows=follows, foreign=foreign)
+        weights = self.tuning.weights.hurried() if reduced else self.tuning.weights
+        ranked, judged = rank(candidates, query, legs, self.reranker, weights, follows=follows, foreign=foreign)
+        if ranked:
+            signals |= answer_signals(query, legs, ranked, judged=judged, follows=follows, foreign=foreign)
         clock.lap("rerank")
 
         check = check_codes(legs.holders, ranked, library)
@@ -158,7 +165,24 @@ class Searcher:
             reduced=reduced,
             timings=clock.laps,
             signals=signals,
+            trace=_trace(ranked, candidates, legs, judged),
         )
+
+
+def _trace(ranked: Sequence[Passage], candidates: Sequence[Passage], legs: Legs, judged: Scores) -> list[Candidate]:
+    keyword, vector, fused = (
+        {chunk_id: place for place, chunk_id in enumerate(order, start=1)}
+        for order in (legs.keyword, legs.vector, [passage.chunk_id for passage in candidates])
+    )
+    return [
+        Candidate(
+            keyword_rank=keyword.get(passage.chunk_id),
+            vector_rank=vector.get(passage.chunk_id),
+            fused_rank=fused[passage.chunk_id],
+            rerank_score=judged.get(passage.chunk_id),
+        )
+        for passage in ranked
+    ]
 
 
 class _Clock:
