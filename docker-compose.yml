@@ -10,6 +10,9 @@ x-footnote: &footnote
     FOOTNOTE_DATABASE_URL: postgresql://footnote:${POSTGRES_PASSWORD:?set it in .env}@postgres:5432/footnote
     FOOTNOTE_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     FOOTNOTE_SEARCH_URL: http://elastic:${ELASTIC_PASSWORD:?set it in .env}@elasticsearch:9200
+    # A proxy on the host arrives from Docker's own network. Believing its X-Forwarded-For lets sign-in be throttled
+    # for one visitor and not for all.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-172.16.0.0/12}
   volumes:
     - data:/data
     - models:/cache

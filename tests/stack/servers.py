@@ -85,7 +85,7 @@ def s3(folder):
         command,
         folder,
         env={"AWS_ACCESS_KEY_ID": "footnote", "AWS_SECRET_ACCESS_KEY": PASSWORD},
-        url=f"http://footnote:{PASSWORD}@{HOST}:{port}/footnote",
+        url=f"http://footnote:{PASSWORD}@{HOST}:{port}",
         ready=lambda: status_of(f"http://{HOST}:{port}/") == 403,
     )
 
