@@ -76,6 +76,15 @@ def change_source(
 
 
 @transaction.atomic
+def mark_source(source_id: int, *, customer_safe: bool, actor: Member) -> None:
+    """Restricted pages stay internal, and a page that an admin has marked keeps its mark."""
+    source = _locked(actor, source_id)
+    if customer_safe != source.customer_safe:
+        library.mark(source, customer_safe, actor)
+        record(Action.SOURCE_SAVED, actor, source=source.id, customer_safe=customer_safe)
+
+
+@transaction.atomic
 def sync_now(source_id: int, *, actor: Member) -> None:
     _run_soon(_locked(actor, source_id))
 

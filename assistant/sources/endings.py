@@ -37,7 +37,8 @@ def finish(run: Run, actor: Member) -> None:
             library.set_state(lost, Item.State.HELD, actor)
         else:
             counts["removed"] = library.remove(lost, actor)
-        source.items.filter(state=Item.State.ABSENT, admins_choice__isnull=True).exclude(last_run=run.id).delete()
+        untouched = source.items.filter(state=Item.State.ABSENT, admins_choice__isnull=True, marked_internal=False)
+        untouched.exclude(last_run=run.id).delete()
     run.finished, run.counts, run.memory, run.waiting = timezone.now(), dict(+counts), {}, ""
     run.save()
     run.steps.all().delete()

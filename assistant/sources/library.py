@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from django.db.models import Q, QuerySet
 
+from assistant.documents.access import IS_CUSTOMER_SAFE
 from assistant.documents.actions import (
     archive_documents,
     delete_documents,
@@ -53,6 +54,7 @@ def withdraw(items: QuerySet[Item], actor: Member) -> None:
 
 def remove(items: QuerySet[Item], actor: Member) -> int:
     """Delete the documents, but remember an admin's choices in case a page comes back."""
+    _remember_marks(items)
     leaving = {item: item.document for item in items.filter(OWNED).select_related("document") if item.document}
     for item, document in leaving.items():
         if choice := _admins_choice(item, document):
@@ -72,6 +74,9 @@ def forget(items: QuerySet[Item]) -> None:
 def place(item: Item, document: Document, collection: Collection, audience: str, actor: Member) -> None:
     """Follow a change in who may read the page, or in the collection that it belongs in."""
     this = Item.objects.filter(id=item.id)
+    if audience and not item.audience:
+        _remember_marks(this)
+        mark_documents([document.id], customer_safe=False, actor=actor)
     if item.audience and item.audience != audience:
         remove(this, actor)  # its old versions were written for other readers, so it starts afresh
     elif not _is_rearranged(item, document):
@@ -81,20 +86,18 @@ def place(item: Item, document: Document, collection: Collection, audience: str,
             remove(this, actor)
     elif audience:
         _narrow(document, _readers(document), collection, actor)
-    if audience and not collection.customer_safe and (safe := owned_document(item)) and safe.is_customer_safe:
-        mark_documents([safe.id], customer_safe=False, actor=actor)
     this.update(collection=collection, audience=audience)
 
 
 def create(item: Item, upload: Upload, collection: Collection, actor: Member) -> Document:
+    safe = item.source.customer_safe and not item.audience and not item.marked_internal
+    upload = replace(upload, customer_safe=safe)
     document, change = add_document(collection, _at_free_path(upload, item, collection), OnCollision.ASK, actor=actor)
     if change != Change.ADDED:
         raise UserError(f"{collection.name} already has a {document.path}.")
     choice = item.admins_choice or {}
     if "archived" in choice:
         archive_documents([document.id], archived=True, actor=actor)
-    if "internal" in choice:
-        mark_documents([document.id], customer_safe=False, actor=actor)
     if "readers" in choice:
         _narrow(document, set(choice["readers"]), collection, actor)
     return document
@@ -102,6 +105,24 @@ def create(item: Item, upload: Upload, collection: Collection, actor: Member) ->
 
 def update(document: Document, upload: Upload, actor: Member) -> Change:
     return add_document(document.collection, replace(upload, path=document.path), OnCollision.REPLACE, actor=actor)[1]
+
+
+def mark(source: Source, customer_safe: bool, actor: Member) -> None:
+    """Change the source's mark, and that of the pages which still carry it."""
+    _remember_marks(source.items.all())
+    same = owned_items(source).filter(audience="", marked_internal=False, document__customer_safe=not customer_safe)
+    ids = [each for each in same.values_list("document_id", flat=True) if each]
+    mark_documents(ids, customer_safe=customer_safe, actor=actor)
+    source.customer_safe = customer_safe
+    source.save(update_fields=["customer_safe"])
+
+
+def _remember_marks(items: QuerySet[Item]) -> None:
+    """An admin's "internal" shows only while the source says otherwise, so it is noted before that changes."""
+    unrestricted = items.filter(OWNED, audience="")
+    safe = Q(document__in=Document.objects.filter(IS_CUSTOMER_SAFE, id__in=unrestricted.values("document_id")))
+    unrestricted.filter(safe, marked_internal=True).update(marked_internal=False)
+    unrestricted.filter(~safe, source__customer_safe=True).update(marked_internal=True)
 
 
 def _at_free_path(upload: Upload, item: Item, collection: Collection) -> Upload:
@@ -112,12 +133,9 @@ def _at_free_path(upload: Upload, item: Item, collection: Collection) -> Upload:
 
 
 def _admins_choice(item: Item, document: Document) -> dict[str, object]:
-    moved = document.collection_id != item.collection_id
     choice: dict[str, object] = {"readers": sorted(_readers(document))} if _is_rearranged(item, document) else {}
     if document.archived:
         choice["archived"] = True
-    if document.customer_safe is False or (moved and not document.is_customer_safe):
-        choice["internal"] = True
     return choice
 
 

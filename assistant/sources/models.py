@@ -24,6 +24,7 @@ class Source(models.Model):
     url = models.TextField()  # never changes, so saved credentials cannot be sent anywhere new
     collection = models.ForeignKey(Collection, models.SET_NULL, null=True, related_name="+")
     hours = models.SmallIntegerField(choices=Schedule)
+    customer_safe = models.BooleanField(default=False)  # the mark that its unrestricted pages get
     credentials = models.TextField(default="")  # JSON, sealed by secrets.py; empty for none
     next_run = models.DateTimeField(null=True)
     quiet_until = models.DateTimeField(default=timezone.now)  # the other side asked us to wait
@@ -92,6 +93,7 @@ class Item(models.Model):
     collection = models.ForeignKey(Collection, models.SET_NULL, null=True, related_name="+")
     audience = models.CharField(max_length=40, default="")
     admins_choice = models.JSONField(null=True)  # how a removed document was narrowed, for its return
+    marked_internal = models.BooleanField(default=False)  # by an admin, against the source's own mark
     stamp = models.CharField(max_length=32, default="")
     outline = models.JSONField(null=True)  # see changes.py
     last_run = models.BigIntegerField(default=0)

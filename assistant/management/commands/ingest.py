@@ -30,6 +30,7 @@ class Command(FootnoteCommand):
         parser.add_argument("paths", nargs="+", metavar="PATH", help="a file, a folder, or a site's or sitemap's URL")
         parser.add_argument("--tenant", required=True, metavar="T", help="the company; made if it is missing")
         parser.add_argument("--collection", metavar="C", help="made if it is missing, for admins only")
+        parser.add_argument("--customer-safe", action="store_true", help="allow them in replies to customers")
 
     def run(self, **options: Any) -> None:
         urls = [checked_url(Source.Kind.WEBSITE, each) for each in options["paths"] if "://" in each]
@@ -37,11 +38,10 @@ class Command(FootnoteCommand):
         files = find_files(paths) if paths else []
         actor = built_in_admin(ensure_tenant(options["tenant"]))
         collection = self._collection(options["collection"], actor)
-        job = FolderImport(collection, actor)
+        job = FolderImport(collection, actor, customer_safe=options["customer_safe"] or None)
         with importing(actor.tenant_id):
-            for file in tqdm(files, desc="Reading", unit="file", file=sys.stderr, mininterval=0.5, disable=not files):
-                job.add(file)
-            runs = [crawl_once(url, collection, actor=actor) for url in urls]
+            job.add(tqdm(files, desc="Reading", unit="file", file=sys.stderr, mininterval=0.5, disable=not files))
+            runs = [crawl_once(url, collection, customer_safe=options["customer_safe"], actor=actor) for url in urls]
         failed = [run for run in runs if not self._report_crawl(run)]
         if files:
             self._report(job)

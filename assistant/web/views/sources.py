@@ -66,6 +66,7 @@ def new_source(request: HttpRequest, member: Member) -> HttpResponse:
         blank = Source(kind=kind, collection=default_collection(member), hours=Source.Schedule.DAILY)
         return render(request, "sources/new.html", _form(member, blank))
     source = actions.add_source(kind, text(request.POST, "url"), *_settings(request.POST, kind), actor=member)
+    actions.mark_source(source.id, customer_safe="customer_safe" in request.POST, actor=member)
     return redirect("source", source.id)
 
 
@@ -98,6 +99,7 @@ def source_settings(request: HttpRequest, member: Member, source_id: int) -> Htt
         extra = {"audiences": source.audiences.order_by("name"), "restricted": restricted_collections(member)}
         return render(request, "sources/settings.html", _form(member, source) | extra)
     actions.change_source(source.id, *_settings(request.POST, source.kind), actor=member)
+    actions.mark_source(source.id, customer_safe="customer_safe" in request.POST, actor=member)
     messages.success(request, "Saved.")
     return redirect("source", source.id)
 

@@ -1,8 +1,11 @@
 """Scenario 12: a credential goes to its own server and nowhere else."""
 
 import logging
+import sqlite3
+from contextlib import closing
 
 import pytest
+from django.core.management import call_command
 from django.core.serializers import serialize
 
 from assistant.jobs.models import Job
@@ -13,6 +16,8 @@ from assistant.sources.secrets import WrongKey, seal, unseal
 from ingestion.connectors import confluence as confluence_module
 from tests.assistant.sources.scene import connect, go_on, sync
 from tests.ingestion.connectors.fakes import Answer, FakeConfluence, Server, moved
+from tests.install import Install
+from tests.stack.processes import wait_until
 
 SECRETS = ["zendesk-secret", "zendesk-token", "confluence-secret", FakeConfluence.AUTHORIZATION.split()[1]]
 
@@ -73,6 +78,17 @@ def test_a_wrong_secret_and_a_changed_key_each_say_what_to_do(cast, zendesk, set
     assert "Enter them again" in sync(cast, source).error
     change_source(source.id, cast.general.id, source.hours, zendesk.CREDENTIALS, actor=cast.admin)
     assert go_on(source).counts == {"added": 10}
+
+
+def test_a_backup_restored_under_another_key_keeps_its_credentials_working(cast, zendesk, tmp_path):
+    connect(cast, zendesk)
+    call_command("backup", tmp_path / "backup.zip")
+    install = Install(tmp_path / "restored", SECRET_KEY="another key", ALLOWED_PRIVATE_HOSTS=zendesk.host)
+    install.run("restore", tmp_path / "backup.zip")
+    with install.serving(), closing(sqlite3.connect(install.folder / "footnote.sqlite3")) as database:
+        finished = "SELECT error, counts FROM sources_run WHERE finished IS NOT NULL"
+        assert wait_until(lambda: database.execute(finished).fetchone(), "the restored source") == ("", '{"added": 10}')
+    assert zendesk.issued
 
 
 def test_a_public_help_centre_needs_no_credentials(cast, zendesk):

@@ -24,6 +24,14 @@ def test_a_site_is_crawled_once_and_again_without_embedding(cast, site, capsys):
     assert set(ChunkVector.objects.values_list("id", flat=True)) == vectors
 
 
+def test_files_and_sites_are_internal_unless_marked(cast, site, tmp_path):
+    (tmp_path / "hours.md").write_text("We open at nine.")
+    given = [f"{site.url}/1", tmp_path / "hours.md"]
+    for flags, safe in [([], False), (["--customer-safe"], True), ([], True)]:
+        call_command("ingest", *given, *flags, tenant="Acme")
+        assert [each.is_customer_safe for each in Document.objects.all()] == [safe, safe]
+
+
 def test_an_interrupted_crawl_is_finished_and_not_repeated(cast, site, capsys, monkeypatch):
     source = connect(cast, site, "/")
     with monkeypatch.context() as patch:

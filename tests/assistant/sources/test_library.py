@@ -13,10 +13,10 @@ from assistant.documents.actions import (
     share_documents,
 )
 from assistant.documents.collections import delete_collection, save_collection
-from assistant.documents.models import Version
+from assistant.documents.models import Collection, Document, Version
 from assistant.jobs.models import Job
 from assistant.operations.erase import erase_tenant
-from assistant.sources.actions import bring_back, change_source, delete_source, map_audience
+from assistant.sources.actions import bring_back, change_source, delete_source, map_audience, mark_source
 from assistant.sources.intake import Intake
 from assistant.sources.models import Item, Source
 from assistant.sources.schedule import job_of
@@ -112,6 +112,7 @@ def test_a_moved_page_is_updated_where_it_now_is(cast, zendesk, source):
 
 @pytest.mark.parametrize("away", [1, 10])
 def test_an_admins_narrowing_outlives_a_pages_absence(cast, zendesk, source, away):
+    mark_source(source.id, customer_safe=True, actor=cast.admin)
     share_documents([document("Page 1").id], [member_principal(cast.insider.id)], actor=cast.admin)
     archive_documents([document("Page 1").id], archived=True, actor=cast.admin)
     mark_documents([document("Page 1").id], customer_safe=False, actor=cast.admin)
@@ -138,6 +139,29 @@ def test_a_page_that_turns_restricted_keeps_only_readers_whom_both_sides_allow(c
     assert readable(cast.agent) == titles(*range(3, 11))
     assert readable(cast.insider) - readable(cast.agent) == {"Staff", "Page 1"}
     assert not document("Page 1").is_customer_safe
+
+
+def test_a_sources_mark_reaches_all_but_restricted_pages_and_an_admins_own_marks(cast, zendesk, source):
+    def safe():
+        return {each.latest.title for each in Document.objects.all() if each.is_customer_safe}
+
+    cast.general.customer_safe = cast.restricted.customer_safe = True
+    Collection.objects.bulk_update([cast.general, cast.restricted], ["customer_safe"])
+    assert safe() == set()
+    mark_source(source.id, customer_safe=True, actor=cast.admin)
+    mark_documents([document("Page 1").id], customer_safe=False, actor=cast.admin)
+    zendesk.put(1, "Page 1", "<p>Edited</p>")
+    zendesk.put(11, "Page 11", "<p>a</p>")
+    zendesk.put(12, "Staff", "<p>a</p>", segments=[7])
+    sync(cast, source)
+    map_audience(source.id, source.audiences.get().id, cast.restricted.id, actor=cast.admin)
+    zendesk.articles[2]["user_segment_id"] = 7
+    go_on(source)
+    assert safe() == titles(*range(3, 12))
+    mark_source(source.id, customer_safe=False, actor=cast.admin)
+    assert safe() == set()
+    mark_source(source.id, customer_safe=True, actor=cast.admin)
+    assert safe() == titles(*range(3, 12))
 
 
 def test_pages_follow_the_source_to_another_collection(cast, source):

@@ -24,11 +24,12 @@ def add(admin, cast, kind, url, **fields):
 
 
 def test_credentials_are_saved_kept_and_never_shown(admin, cast, confluence):
-    add(admin, cast, "confluence", confluence.space_url, **confluence.CREDENTIALS)
+    add(admin, cast, "confluence", confluence.space_url, customer_safe="on", **confluence.CREDENTIALS)
     source = Source.objects.get()
+    assert source.customer_safe
     admin.post(f"/sources/{source.id}/settings", {"collection": cast.general.id, "hours": 1, "api_token": ""})
     assert go_on(source).counts == {"added": 10}
-    assert source.hours == 1
+    assert (source.hours, source.customer_safe) == (1, False)
     pages = "".join(admin.get(f"/sources{rest}").text for rest in ["", f"/{source.id}", f"/{source.id}/settings"])
     assert "10 added" in pages
     assert not any(secret in pages for secret in [*confluence.CREDENTIALS.values(), source.credentials])
