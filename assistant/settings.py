@@ -1,5 +1,6 @@
 """Django settings. docs/settings.md describes each FOOTNOTE_* variable."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -135,6 +136,7 @@ TEMPLATES = [
 ]
 STATIC_URL = "/static/"
 STATIC_ROOT = _assets / "static"  # served as it stands, with no collecting step
+warnings.filterwarnings("ignore", "StreamingHttpResponse must consume")  # WhiteNoise under ASGI; its files are small
 WHITENOISE_MAX_AGE = 0  # browsers revalidate, so that an upgrade never mixes old and new modules
 
 AUTH_USER_MODEL = "tenants.Member"

@@ -1,12 +1,32 @@
 import os
+import threading
 
 import pytest
+from django.db import connections
+from django.db.backends.signals import connection_created
 from hypothesis import settings as hypothesis_settings
 
 hypothesis_settings.register_profile("footnote", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("footnote")
 
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # async tests set their scenes with plain ORM calls
+
+
+@pytest.fixture(autouse=True)
+def _hand_back_connections():
+    """An async test's ORM calls open a connection of their own, which would drain PostgreSQL's pool."""
+    opened = []
+
+    def note(connection, **_):
+        if threading.current_thread() is threading.main_thread():
+            opened.append(connection)
+
+    connection_created.connect(note)
+    yield
+    connection_created.disconnect(note)
+    for connection in opened:
+        if connection is not connections["default"]:
+            connection.close()
 
 
 @pytest.fixture

@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from assistant.documents.models import Collection, Version
-from assistant.documents.uploads import Change, OnCollision, Upload, add_document, check_file, clean_path, unpacked
+from assistant.documents.uploads import Change, OnCollision, Upload, add_documents, check_file, clean_path, unpacked
 from assistant.errors import UserError
 from assistant.tenants.models import Member
 from ingestion.archive import is_archive
@@ -68,21 +69,13 @@ class FolderImport:
         self._report = ImportReport()
         self._origins: dict[str, Path] = {}
 
-    def add(self, file: FoundFile) -> None:
-        if not file.named and (reason := _reason_to_skip(file)):
-            self._report.skipped.append(f"{file.path}: {reason}")
-            return
-        try:
-            uploads = unpacked(read_upload(file.location, file.path))
-        except UserError as error:
-            uploads = iter([error])
-        for upload in uploads:
-            try:
-                if isinstance(upload, UserError):
-                    raise upload
-                self._add(upload, file.location)
-            except UserError as error:
-                self._report.failures.append(str(error))
+    def add(self, files: Iterable[FoundFile]) -> None:
+        uploads = (upload for file in files for upload in self._uploads(file))
+        for upload, result in add_documents(self._collection, uploads, OnCollision.REPLACE, actor=self._actor):
+            if isinstance(result, UserError):
+                self._report.failures.append(str(result))
+            else:
+                self._report.changes[upload.path] = result[1]
 
     def report(self) -> ImportReport:
         """Call this once, after the jobs have run."""
@@ -98,14 +91,31 @@ class FolderImport:
                 report.notices += [f"{path}: {notice}" for notice in notices]
         return report
 
-    def _add(self, upload: Upload, location: Path) -> None:
-        path = clean_path(upload.path)
-        if (first := self._origins.setdefault(path, location)) != location:
+    def _uploads(self, file: FoundFile) -> Iterator[Upload]:
+        if not file.named and (reason := _reason_to_skip(file)):
+            self._report.skipped.append(f"{file.path}: {reason}")
+            return
+        try:
+            uploads = unpacked(read_upload(file.location, file.path))
+        except UserError as error:
+            uploads = iter([error])
+        for upload in uploads:
+            try:
+                if isinstance(upload, UserError):
+                    raise upload
+                if self._is_first(path := clean_path(upload.path), file.location):
+                    yield replace(upload, path=path, customer_safe=self._customer_safe)
+            except UserError as error:
+                self._report.failures.append(str(error))
+
+    def _is_first(self, path: str, location: Path) -> bool:
+        """A file may be given twice, but two files cannot share a path."""
+        if path not in self._origins:
+            self._origins[path] = location
+            return True
+        if (first := self._origins[path]) != location:
             raise UserError(f"{location} and {first} would both be known as {path}. Import the folder above them.")
-        if path not in self._report.changes:
-            upload = replace(upload, customer_safe=self._customer_safe)
-            _, change = add_document(self._collection, upload, OnCollision.REPLACE, actor=self._actor)
-            self._report.changes[path] = change
+        return False
 
 
 def _reason_to_skip(file: FoundFile) -> str:

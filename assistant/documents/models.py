@@ -138,7 +138,7 @@ class Chunk(models.Model):
     page = models.IntegerField(null=True)
     start = models.IntegerField()
     end = models.IntegerField()
-    note = models.BooleanField(default=False)  # speaker notes, which are never customer-safe
+    note = models.BooleanField(default=False)  # never customer-safe, as speaker notes are not
     digest = models.CharField(max_length=32, db_index=True)  # of the tenant and what is embedded, to reuse vectors
 
     class Meta:

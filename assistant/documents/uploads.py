@@ -1,9 +1,10 @@
-"""Taking in a file. It is stored, and its rows and its job commit together."""
+"""Taking in files. Each is stored, and its rows and its job commit together."""
 
 import hashlib
+import math
 import unicodedata
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
@@ -12,15 +13,15 @@ from pathlib import PurePosixPath
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import connection, transaction
-from django.db.models import Sum
+from django.db import transaction
+from django.db.models import OuterRef, Subquery, Sum
 from django.utils import timezone
 
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.documents.access import access_collection, readable_documents
 from assistant.documents.actions import mark_documents, request_sync, retry_documents
-from assistant.documents.models import LONGEST_PATH, Collection, Document, Version
+from assistant.documents.models import LONGEST_PATH, Chunk, Collection, Document, Version
 from assistant.errors import UserError
 from assistant.jobs.models import Job
 from assistant.tenants.models import Member, Tenant
@@ -29,6 +30,9 @@ from ingestion.archive import is_archive, unpack
 from ingestion.errors import ParseError
 from ingestion.extract import SUPPORTED_SUFFIXES, is_supported
 from ingestion.limits import MAX_FILE_BYTES
+
+BATCH_FILES = 64
+BATCH_BYTES = 8 * 1024**2
 
 
 class OnCollision(StrEnum):
@@ -58,26 +62,32 @@ class Upload:
     customer_safe: bool | None = None  # None changes nothing: a new document follows its collection
 
 
-def add_document(
-    collection: Collection, upload: Upload, on_collision: OnCollision, *, actor: Member
-) -> tuple[Document, Change]:
-    """A replacement keeps the document's access, and the old version answers until the new one is ready."""
-    if not (actor.is_admin and actor.is_active and collection.tenant_id == actor.tenant_id):
-        access_collection(actor, collection.id)
-    upload = replace(upload, path=clean_path(upload.path))
-    check_file(upload.path, len(upload.data))
-    version = Version(
-        digest=hashlib.sha256(upload.data).hexdigest(),
-        size=len(upload.data),
-        title=PurePosixPath(upload.path).stem if upload.title is None else storable(upload.title),
-        changed=upload.changed or timezone.now(),
-    )
-    try:
-        return _commit(collection, upload, version, on_collision, actor)
-    except Exception:
-        if version.file:
-            version.file.delete(save=False)
-        raise
+Added = tuple[Document, Change]
+
+
+def add_document(collection: Collection, upload: Upload, on_collision: OnCollision, *, actor: Member) -> Added:
+    [(_, result)] = add_documents(collection, [upload], on_collision, actor=actor)
+    if isinstance(result, UserError):
+        raise result
+    return result
+
+
+def add_documents(
+    collection: Collection, uploads: Iterable[Upload], on_collision: OnCollision, *, actor: Member
+) -> Iterator[tuple[Upload, Added | UserError]]:
+    """Yield each upload, in order and once committed, with what became of it. Many share one transaction.
+
+    A replacement keeps the document's access, and the old version answers until the new one is ready.
+    """
+    access_collection(actor, collection.id)
+    batch = _Batch(collection, on_collision, actor)
+    for upload in uploads:
+        arrival = _Arrival(upload)
+        if not batch.has_room_for(arrival):
+            yield from batch.commit()
+            batch = _Batch(collection, on_collision, actor)
+        batch.arrivals.append(arrival)
+    yield from batch.commit()
 
 
 def unpacked(upload: Upload) -> Iterator[Upload | UserError]:
@@ -117,67 +127,140 @@ def stored_bytes(tenant: Tenant) -> int:
     return versions.aggregate(total=Sum("size"))["total"] or 0
 
 
-def _commit(
-    collection: Collection, upload: Upload, version: Version, on_collision: OnCollision, actor: Member
-) -> tuple[Document, Change]:
-    existing = _known_as(collection, upload, actor)
-    if existing and existing.latest and existing.latest.digest == version.digest:
-        if existing.latest.state == Version.State.FAILED:
-            retry_documents([existing.id], actor=actor)
-        if upload.customer_safe not in {None, existing.customer_safe}:
-            mark_documents([existing.id], customer_safe=upload.customer_safe, actor=actor)
-        return existing, Change.UNCHANGED
-    _refuse_collision(existing, on_collision)
-    _check_room(actor.tenant, upload)
-    # The stored name is ours alone, so nothing in an upload's name can steer where it is written.
-    version.file = default_storage.save(f"{actor.tenant_id}/{uuid.uuid4().hex}", ContentFile(upload.data))
-    with transaction.atomic():
-        if connection.features.has_select_for_update:  # one upload to a path at a time; SQLite has one writer anyway
-            Collection.objects.select_for_update(no_key=True).get(id=collection.id)
-        existing = _known_as(collection, upload, actor)
-        _refuse_collision(existing, on_collision)
-        if existing and on_collision == OnCollision.REPLACE:
-            document, change = existing, Change.REPLACED
-            document.versions.filter(state__in=Version.PENDING).update(state=Version.State.SKIPPED)
-        else:
-            path = _free_path(collection, upload.path)
-            document = collection.documents.create(tenant_id=actor.tenant_id, path=path, outside_id=upload.outside_id)
-            change = Change.ADDED
-        version.document = document
-        version.save()
-        document.latest, document.origin_url = version, upload.origin_url
-        changed = ["latest", "origin_url"]
-        if upload.customer_safe is not None:
-            document.customer_safe = upload.customer_safe
-            changed.append("customer_safe")
-        document.save(update_fields=changed)
-        record(Action.UPLOADED, actor, documents=[document.id], path=document.path, change=change)
-        request_sync(document.tenant_id, [document.id], Job.Priority.IMPORT)
-    return document, change
+def free_path(collection: Collection, path: str, also_taken: Container[str] = ()) -> str:
+    wanted = PurePosixPath(path)
+    candidates = chain([path], (str(wanted.with_stem(f"{wanted.stem} ({number})")) for number in count(2)))
+    taken = collection.documents.filter(deleted=False)
+    return next(each for each in candidates if each not in also_taken and not taken.filter(path=each).exists())
 
 
-def _known_as(collection: Collection, upload: Upload, actor: Member) -> Document | None:
-    """A lead cannot replace a document that they may not read, so theirs is put beside it."""
-    documents = readable_documents(actor) if not actor.is_admin else Document.objects.filter(deleted=False)
-    return documents.filter(collection=collection, path=upload.path).select_related("latest").first()
-
-
-def _refuse_collision(existing: Document | None, on_collision: OnCollision) -> None:
-    if existing and on_collision == OnCollision.ASK:
-        raise Collision(f"This collection already has a different {existing.path}.")
-
-
-def _check_room(tenant: Tenant, upload: Upload) -> None:
-    if (
-        tenant.storage_megabytes is not None
-        and stored_bytes(tenant) + len(upload.data) > tenant.storage_megabytes * 1024**2
-    ):
-        raise UserError(
-            f"{upload.path} does not fit in your company's {tenant.storage_megabytes:,} MB. Delete documents first."
+class _Arrival:
+    def __init__(self, upload: Upload) -> None:
+        self.upload, self.path = upload, upload.path
+        self.result: Added | UserError | None = None
+        try:
+            self.path = clean_path(upload.path)
+            check_file(self.path, len(upload.data))
+        except UserError as error:
+            self.result = error
+        self.version = Version(
+            digest=hashlib.sha256(upload.data).hexdigest(),
+            size=len(upload.data),
+            title=PurePosixPath(self.path).stem if upload.title is None else storable(upload.title),
+            changed=upload.changed or timezone.now(),
         )
 
 
-def _free_path(collection: Collection, path: str) -> str:
-    wanted = PurePosixPath(path)
-    candidates = chain([path], (str(wanted.with_stem(f"{wanted.stem} ({number})")) for number in count(2)))
-    return next(each for each in candidates if not collection.documents.filter(path=each, deleted=False).exists())
+class _Batch:
+    def __init__(self, collection: Collection, on_collision: OnCollision, actor: Member) -> None:
+        self.collection, self.on_collision, self.actor = collection, on_collision, actor
+        self.arrivals: list[_Arrival] = []
+
+    def has_room_for(self, arrival: _Arrival) -> bool:
+        return (
+            len(self.arrivals) < BATCH_FILES
+            and sum(each.version.size for each in self.arrivals) < BATCH_BYTES
+            and all(each.path != arrival.path for each in self.arrivals)
+        )
+
+    def commit(self) -> list[tuple[Upload, Added | UserError]]:
+        try:
+            self._settle_known()
+            if self._open():
+                self._store_files()
+                self._save_rows()
+        finally:
+            for arrival in self.arrivals:
+                if arrival.version.file and not (arrival.version.id and isinstance(arrival.result, tuple)):
+                    arrival.version.file.delete(save=False)
+        return [(arrival.upload, arrival.result) for arrival in self.arrivals if arrival.result]
+
+    def _open(self) -> list[_Arrival]:
+        return [arrival for arrival in self.arrivals if arrival.result is None]
+
+    def _settle_known(self) -> dict[str, Document]:
+        """Settle what is unchanged or collides, and return the documents at these paths that the actor may replace."""
+        paths = [arrival.path for arrival in self._open()]
+        documents = readable_documents(self.actor).filter(collection=self.collection, path__in=paths)
+        known = {document.path: document for document in documents.select_related("latest")}
+        for arrival in self._open():
+            if (document := known.get(arrival.path)) is None:
+                continue
+            if document.latest and document.latest.digest == arrival.version.digest:
+                arrival.result = document, Change.UNCHANGED
+                if document.latest.state == Version.State.FAILED:
+                    retry_documents([document.id], actor=self.actor)
+                if arrival.upload.customer_safe not in {None, document.customer_safe}:
+                    mark_documents([document.id], customer_safe=arrival.upload.customer_safe, actor=self.actor)
+            elif self.on_collision == OnCollision.ASK:
+                arrival.result = Collision(f"This collection already has a different {document.path}.")
+        return known
+
+    def _store_files(self) -> None:
+        limit = self.actor.tenant.storage_megabytes
+        room = math.inf if limit is None else limit * 1024**2 - stored_bytes(self.actor.tenant)
+        for arrival in self._open():
+            if arrival.version.size > room:
+                arrival.result = UserError(
+                    f"{arrival.path} does not fit in your company's {limit:,} MB. Delete documents first."
+                )
+                continue
+            room -= arrival.version.size
+            # The stored name is ours alone, so nothing in an upload's name can steer where it is written.
+            name = f"{self.actor.tenant_id}/{uuid.uuid4().hex}"
+            arrival.version.file = default_storage.save(name, ContentFile(arrival.upload.data))
+
+    def _save_rows(self) -> None:
+        with transaction.atomic():
+            Collection.objects.select_for_update(no_key=True).get(id=self.collection.id)
+            known = self._settle_known()  # again, now that no other upload can come in between
+            arrivals = self._open()
+            replaceable = known if self.on_collision == OnCollision.REPLACE else {}
+            replacing = [arrival for arrival in arrivals if arrival.path in replaceable]
+            for arrival in replacing:
+                _replace(replaceable[arrival.path], arrival)
+            adding = [arrival for arrival in arrivals if arrival.path not in replaceable]
+            self._add(adding)
+            Version.objects.bulk_create(arrival.version for arrival in arrivals)
+            ids = [arrival.version.document_id for arrival in arrivals]
+            newest = Version.objects.filter(document_id=OuterRef("id")).order_by("-id").values("id")[:1]
+            Document.objects.filter(id__in=ids).update(latest=Subquery(newest))
+            request_sync(self.actor.tenant_id, ids, Job.Priority.IMPORT)
+            changes = {Change.ADDED: adding, Change.REPLACED: replacing}
+            for change, group in changes.items():
+                if documents := [arrival.version.document for arrival in group]:
+                    ids, paths = [each.id for each in documents], [each.path for each in documents]
+                    record(Action.UPLOADED, self.actor, documents=ids, paths=paths, change=change)
+        for change, group in changes.items():
+            for arrival in group:
+                arrival.version.document.latest = arrival.version
+                arrival.result = arrival.version.document, change
+
+    def _add(self, arrivals: list[_Arrival]) -> None:
+        """A path is taken when both are to be kept, or when a lead may not read the document that has it."""
+        wanted = {arrival.path for arrival in arrivals}
+        taken = set(self.collection.documents.filter(deleted=False, path__in=wanted).values_list("path", flat=True))
+        for arrival in arrivals:
+            path = free_path(self.collection, arrival.path, wanted) if arrival.path in taken else arrival.path
+            wanted.add(path)
+            arrival.version.document = Document(
+                tenant_id=self.actor.tenant_id,
+                collection=self.collection,
+                path=path,
+                outside_id=arrival.upload.outside_id,
+                origin_url=arrival.upload.origin_url,
+                customer_safe=arrival.upload.customer_safe,
+            )
+        Document.objects.bulk_create(arrival.version.document for arrival in arrivals)
+
+
+def _replace(document: Document, arrival: _Arrival) -> None:
+    document.versions.filter(state__in=Version.PENDING).update(state=Version.State.SKIPPED)
+    if arrival.upload.customer_safe and not document.is_customer_safe:
+        # The mark is meant for the new text, and the old text answers until that is ready.
+        Chunk.objects.filter(version__document=document).update(note=True)
+    if arrival.upload.customer_safe is not None:
+        document.customer_safe = arrival.upload.customer_safe
+    document.origin_url = arrival.upload.origin_url
+    document.save(update_fields=["origin_url", "customer_safe"])
+    arrival.version.document = document

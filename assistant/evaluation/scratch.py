@@ -15,8 +15,9 @@ from assistant import backends
 from assistant.documents.collections import default_collection
 from assistant.documents.indexes import live_index
 from assistant.documents.models import Chunk, Version
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.uploads import OnCollision, Upload, add_documents
 from assistant.documents.waiting import importing
+from assistant.errors import UserError
 from assistant.evaluation.dataset import CorpusRow
 from assistant.operations.erase import erase_tenant
 from assistant.tenants.access import built_in_admin
@@ -50,12 +51,16 @@ def scratch_corpus(corpus: Sequence[CorpusRow]) -> Iterator[LoadedCorpus]:
 def _load(corpus: Sequence[CorpusRow], actor: Member) -> LoadedCorpus:
     collection = default_collection(actor)
     corpus_ids = {}
+    rows = tqdm(corpus, desc="Reading", unit="doc", file=sys.stderr, mininterval=0.5)
+    # Neither the name nor the title may give a corpus id away to the search.
+    uploads = (Upload(path=f"{number}.md", data=row.markdown(), title="") for number, row in enumerate(rows))
     started = time.perf_counter()
     with importing(actor.tenant_id):
-        for number, row in enumerate(tqdm(corpus, desc="Reading", unit="doc", file=sys.stderr, mininterval=0.5)):
-            # Neither the name nor the title may give a corpus id away to the search.
-            upload = Upload(path=f"{number}.md", data=row.markdown(), title="")
-            corpus_ids[add_document(collection, upload, OnCollision.ASK, actor=actor)[0].id] = row.id
+        results = add_documents(collection, uploads, OnCollision.ASK, actor=actor)
+        for row, (_, result) in zip(corpus, results, strict=True):
+            if isinstance(result, UserError):
+                raise UserError(f"The document {row.id} cannot be loaded: {result}")
+            corpus_ids[result[0].id] = row.id
     seconds = time.perf_counter() - started
     failed = collection.documents.filter(latest__state=Version.State.FAILED).values_list("id", flat=True)
     chunks = Chunk.objects.filter(version__document__collection=collection).count()

@@ -61,7 +61,7 @@ def add_jobs(
             if subject_id not in known
         ]
         Job.objects.bulk_create(new, ignore_conflicts=True)
-    transaction.on_commit(wake_runner)
+    transaction.on_commit(wake_runner, robust=True)
 
 
 def wake_runner() -> None:

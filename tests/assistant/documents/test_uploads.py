@@ -1,11 +1,17 @@
 import pytest
+from django.core.files.storage import default_storage
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assistant.documents import actions, uploads
+from assistant.documents.access import Narrowing
 from assistant.documents.models import Version
-from assistant.documents.uploads import Change, Collision, OnCollision, Upload, add_document, clean_path
+from assistant.documents.search import search_documents
+from assistant.documents.uploads import Change, Collision, OnCollision, Upload, add_document, add_documents, clean_path
 from assistant.errors import UserError
 from ingestion.limits import MAX_FILE_BYTES
+from retrieval.types import Question
+from tests.cast import REFUND_QUESTION, REFUNDS, found, person, run_jobs
 
 
 def test_nothing_is_overwritten_unasked(cast):
@@ -44,3 +50,48 @@ def test_a_clean_path_is_relative_storable_and_stable(folder):
     assert not {"", ".", ".."} & set(path.split("/"))
     assert path.isprintable()
     assert clean_path(path) == path
+
+
+def test_a_batch_gives_what_one_by_one_would(cast):
+    cast.upload("old.md", "one", run=False)
+    files = [("old.md", b"one"), ("a.exe", b"x"), ("a.md", b"1"), ("a.md", b"2"), ("old.md", b"two"), ("b.md", b"1")]
+    batch = (Upload(path=path, data=data) for path, data in files)
+    results = [result for _, result in add_documents(cast.general, batch, OnCollision.REPLACE, actor=cast.admin)]
+    changes = ["refused" if isinstance(result, UserError) else result[1] for result in results]
+    assert changes == ["unchanged", "refused", "added", "replaced", "replaced", "added"]
+    latest = {document.path: document.latest.file.read() for document in cast.general.documents.all()}
+    assert latest == {"old.md": b"two", "a.md": b"2", "b.md": b"1"}
+
+
+def test_a_failed_commit_leaves_no_file(cast, monkeypatch):
+    cast.upload("a.md", "one", run=False)
+    stored = default_storage.listdir(str(cast.tenant.id))
+    monkeypatch.setattr(uploads, "request_sync", None)
+    with pytest.raises(TypeError):
+        cast.upload("b.md", "two")
+    assert (default_storage.listdir(str(cast.tenant.id)), Version.objects.count()) == (stored, 1)
+
+
+def test_a_lead_cannot_replace_what_they_may_not_read(cast):
+    secret = cast.upload("refunds.md", REFUNDS)
+    actions.share_documents([secret.id], [], actor=cast.admin)
+    lead = person(cast.tenant, "lead@acme.example", "lead")
+    assert cast.upload("refunds.md", REFUNDS, actor=lead).path == "refunds (2).md"
+    assert found(lead, REFUND_QUESTION) == ["refunds (2).md"]
+    with pytest.raises(UserError, match="does not exist"):
+        cast.upload("a.md", "x", cast.restricted, actor=lead)
+
+
+def test_a_customer_safe_replacement_does_not_clear_the_old_text(cast):
+    def safe_text():
+        result = search_documents(cast.agent, Question(REFUND_QUESTION), narrowing=Narrowing(customer_safe=True))
+        return " ".join(passage.text for passage in result.ranked)
+
+    document = cast.upload("refunds.md", REFUNDS + " Stall if they are rude.")
+    add_document(
+        cast.general, Upload(path="refunds.md", data=b"", customer_safe=True), OnCollision.REPLACE, actor=cast.admin
+    )
+    run_jobs()
+    assert safe_text() == ""
+    cast.upload(document.path, REFUNDS)
+    assert "five working days" in safe_text()
