@@ -36,6 +36,7 @@ SEARCH_SHARDS = env.number("FOOTNOTE_SEARCH_SHARDS", 1, least=1)
 SEARCH_REPLICAS = env.number("FOOTNOTE_SEARCH_REPLICAS", 0, least=0)
 ALLOWED_PRIVATE_HOSTS = env.text("FOOTNOTE_ALLOWED_PRIVATE_HOSTS").replace(",", " ").split()
 METRICS_TOKEN = env.text("FOOTNOTE_METRICS_TOKEN")
+API_REQUESTS_PER_MINUTE = env.number("FOOTNOTE_API_REQUESTS_PER_MINUTE", 1200, least=1)
 
 _database: dict[str, Any] = {
     "ENGINE": "django.db.backends.sqlite3",
