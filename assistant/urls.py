@@ -9,6 +9,7 @@ from assistant.web.views import (
     collections,
     company,
     documents,
+    gaps,
     groups,
     health,
     library,
@@ -19,6 +20,7 @@ from assistant.web.views import (
     sources,
     sso,
     uploads,
+    verified,
 )
 
 urlpatterns = [
@@ -37,6 +39,8 @@ urlpatterns = [
     *uploads.urlpatterns,
     *collections.urlpatterns,
     *sources.urlpatterns,
+    *verified.urlpatterns,
+    *gaps.urlpatterns,
     *members.urlpatterns,
     *groups.urlpatterns,
     *settings.urlpatterns,

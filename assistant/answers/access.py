@@ -6,8 +6,8 @@ from django.utils import timezone
 from assistant.answers.models import Audience, Basis, VerifiedAnswer
 from assistant.documents.access import Narrowing, Reader
 from assistant.documents.models import Chunk
-from assistant.tenants.access import EVERYONE, group_principal, managed_groups, one_of, principals_of, require_manager
-from assistant.tenants.models import Member
+from assistant.tenants.access import EVERYONE, group_principal, one_of, principals_of, require_manager
+from assistant.tenants.models import Group, Member
 
 
 class Standing(TextChoices):
@@ -40,9 +40,12 @@ def access_answer(actor: Member, answer_id: int) -> VerifiedAnswer:
     return one_of(managed_answers(actor), answer_id, "This verified answer does not exist, or is not shared with you.")
 
 
-def audience_names(actor: Member) -> dict[str, str]:
-    """A lead chooses among their own groups, and an admin among all."""
-    groups = managed_groups(actor) if actor.is_admin else actor.groups.order_by("name")
+def audience_names(actor: Member, answer: VerifiedAnswer | None = None) -> dict[str, str]:
+    """A lead chooses among their own groups and those that the answer has already, and an admin among all."""
+    groups = Group.objects.filter(tenant_id=actor.tenant_id).order_by("name")
+    if not actor.is_admin:
+        chosen = Audience.objects.filter(answer_id=answer and answer.id).values("group_id")
+        groups = groups.filter(Q(id__in=actor.groups.all()) | Q(id__in=chosen))
     return {EVERYONE: "Everyone", **{group_principal(group.id): group.name for group in groups}}
 
 

@@ -25,5 +25,7 @@ def vectors_of(rows: Sequence[Row], texts: Sequence[str], embedder: Embedder) ->
         made = dict(zip(distinct, embedder.embed_queries(distinct), strict=True))
         for row, text in stale:
             row.model, row.vector = embedder.name, made[text].astype("<f4").tobytes()
-        type(rows[0])._default_manager.bulk_update([row for row, _ in stale if row.pk], ["model", "vector"], 200)
+        type(rows[0])._default_manager.bulk_update(
+            [row for row, _ in stale if not row._state.adding], ["model", "vector"], 200
+        )
     return np.frombuffer(b"".join(row.vector for row in rows), "<f4").reshape(len(rows), embedder.dimensions)

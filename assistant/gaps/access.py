@@ -1,0 +1,55 @@
+"""What leads and admins see of other people's chats. The rest is private."""
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from assistant.chat.models import Reliance, Turn
+from assistant.documents.access import readable_documents
+from assistant.errors import NotFound
+from assistant.gaps.models import Gap, Miss
+from assistant.tenants.access import one_of, require_manager
+from assistant.tenants.models import Member
+
+
+def unanswered(through: str = "") -> Q:
+    """A draft, or a search of one collection, may fail where the documents as a whole would not."""
+    fruitless = Q((f"{through}kind", Turn.Kind.DECLINED)) | Q((f"{through}uncertain", True))
+    plain = {"state": Turn.State.DONE, "draft": False, "collection_id": None, "verified_answer_id": None}
+    return Q((f"{through}rating", -1)) | (fruitless & Q(*((through + name, value) for name, value in plain.items())))
+
+
+def is_disclosed(turn: Turn) -> bool:
+    """Whether the agent let leads see the answer and their name, and not only the question."""
+    return turn.shared or turn.rating < 0
+
+
+def disclosed_turns(reader: Member) -> QuerySet[Turn]:
+    require_manager(reader)
+    turns = Turn.objects.filter(Q(shared=True) | Q(rating=-1), conversation__member__tenant_id=reader.tenant_id)
+    return turns.exclude(_rests_on_unreadable(reader))
+
+
+def promotable_turn(actor: Member, turn_id: int) -> Turn:
+    own = Turn.objects.filter(id=turn_id, conversation__member=actor).exclude(_rests_on_unreadable(actor))
+    return own.first() or one_of(disclosed_turns(actor), turn_id, "This answer does not exist, or is not shared.")
+
+
+def visible_misses(reader: Member) -> QuerySet[Miss]:
+    """A thumb that is taken back takes the question out again."""
+    require_manager(reader)
+    misses = Miss.objects.filter(unanswered("turn__"), gap__tenant_id=reader.tenant_id)
+    return misses.exclude(_rests_on_unreadable(reader)).defer("vector")
+
+
+def access_gap(reader: Member, gap_id: int) -> Gap:
+    if (miss := visible_misses(reader).filter(gap_id=gap_id).select_related("gap").first()) is None:
+        raise NotFound("This gap does not exist, or its questions are not shared with you.")
+    return miss.gap
+
+
+def _rests_on_unreadable(reader: Member) -> Exists:
+    """The question may quote such a document, so the whole turn is kept back.
+
+    A refusal took nothing from its nearest passages, so it outlives their deletion.
+    """
+    reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
+    return Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED))

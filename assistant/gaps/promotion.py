@@ -1,0 +1,36 @@
+"""A first version of a verified answer, from a turn or from a gap."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from assistant.answers.sources import chunks_within
+from assistant.chat.citations import without_marks
+from assistant.chat.models import Turn
+from assistant.documents.models import Chunk
+from assistant.gaps.access import promotable_turn
+from assistant.gaps.ranking import commonest_wordings
+from assistant.tenants.models import Member
+
+WORDINGS = 10
+
+
+@dataclass(frozen=True)
+class Outline:
+    questions: Sequence[str] = ()
+    text: str = ""
+    chunks: Sequence[Chunk] = ()
+
+
+def outline_of_turn(actor: Member, turn_id: int) -> Outline:
+    turn = promotable_turn(actor, turn_id)
+    question = " ".join(turn.question.split())
+    if turn.kind not in {Turn.Kind.WRITTEN, Turn.Kind.QUOTED}:
+        return Outline([question])
+    sources = list(turn.sources.all())
+    cited = [source for source in sources if source.cited] or sources
+    text = "\n\n".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)
+    return Outline([question], text, chunks_within(actor, [(each.version_id, each.start, each.end) for each in cited]))
+
+
+def outline_of_gap(actor: Member, gap_id: int) -> Outline:
+    return Outline(commonest_wordings(actor, gap_id, WORDINGS))

@@ -1,0 +1,46 @@
+"""Gaps as one reader sees them: counted and titled by the questions that they may see."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.db.models import Count, Max, Min, Q, QuerySet
+from django.db.models.functions import Left
+
+from assistant.answers.gist import LONGEST_QUESTION
+from assistant.chat.models import Turn
+from assistant.gaps.access import visible_misses
+from assistant.gaps.models import Miss
+from assistant.tenants.models import Member
+
+
+def ranked_gaps(reader: Member) -> QuerySet[Any]:
+    """A row of counts for each gap, with the most open questions first."""
+    rows = (
+        visible_misses(reader)
+        .values("gap_id")
+        .annotate(
+            total=Count("pk"),
+            open=Count("pk", filter=Q(outcome__in=Miss.OPEN)),
+            answered=Count("pk", filter=Q(outcome__in=Miss.ANSWERED)),
+            checking=Count("pk", filter=Q(outcome=Miss.Outcome.CHECKING)),
+            thumbs_down=Count("pk", filter=Q(turn__rating=-1)),
+            askers=Count("turn__conversation__member_id", distinct=True),
+            last_asked=Max("turn__asked"),
+            first_turn=Min("pk"),
+        )
+    )
+    return rows.order_by("-open", "-last_asked", "gap_id")
+
+
+def with_titles(gaps: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    gaps = list(gaps)
+    turns = Turn.objects.filter(id__in=[gap["first_turn"] for gap in gaps])
+    titles = dict(turns.values_list("id", Left("question", LONGEST_QUESTION)))
+    return [{**gap, "title": titles.get(gap["first_turn"], "")} for gap in gaps]
+
+
+def commonest_wordings(reader: Member, gap_id: int, most: int) -> list[str]:
+    """Those short enough to be a verified answer's questions."""
+    wordings = visible_misses(reader).filter(gap_id=gap_id).values_list("turn__question", flat=True)
+    commonest = wordings.annotate(count=Count("pk"), first=Min("pk")).order_by("-count", "first")[:most]
+    return [" ".join(question.split()) for question in commonest if len(question) <= LONGEST_QUESTION]

@@ -1,0 +1,100 @@
+"""Knowledge gaps, and the turns that agents have shared or thumbed down."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from assistant.documents.access import managed_collections
+from assistant.documents.uploads import Upload, check_file
+from assistant.errors import UserError
+from assistant.gaps import actions
+from assistant.gaps.access import access_gap, disclosed_turns, visible_misses
+from assistant.gaps.present import present_disclosed, present_misses
+from assistant.gaps.ranking import ranked_gaps, with_titles
+from assistant.tenants.models import Member
+from assistant.web.requests import number, wants_json
+from assistant.web.rules import for_managers
+
+PER_PAGE = 25
+
+
+@for_managers
+def overview(request: HttpRequest, member: Member) -> HttpResponse:
+    backlog = actions.catch_up(actor=member)
+    gaps = list(ranked_gaps(member))
+    still_open, closed = [gap for gap in gaps if gap["open"]], [gap for gap in gaps if not gap["open"]]
+    shows_closed = request.GET.get("show") == "closed"
+    page = Paginator(closed if shows_closed else still_open, PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "page": page,
+        "gaps": with_titles(page),
+        "shows_closed": shows_closed,
+        "open_count": len(still_open),
+        "closed_count": len(closed),
+        "backlog": backlog,
+    }
+    return render(request, "gaps/list.html", context)
+
+
+@for_managers
+def detail(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
+    gap = access_gap(member, gap_id)
+    [counts] = with_titles(ranked_gaps(member).filter(gap_id=gap.id))
+    if wants_json(request):
+        return JsonResponse({"checking": counts["checking"]})
+    misses = visible_misses(member).filter(gap=gap).select_related("turn__conversation__member").order_by("-pk")
+    page = Paginator(misses, PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "gap": counts,
+        "page": page,
+        "misses": present_misses(member, list(page)),
+        "collections": managed_collections(member),
+    }
+    return render(request, "gaps/gap.html", context)
+
+
+@for_managers
+@require_POST
+def ask_again(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
+    actions.ask_again(gap_id, actor=member)
+    return redirect("gap", gap_id)
+
+
+@for_managers
+@require_POST
+def add_document(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
+    access_gap(member, gap_id)
+    if (file := request.FILES.get("file")) is None:
+        raise UserError("Choose a file.")
+    check_file(file.name or "", file.size or 0)
+    upload = Upload(path=file.name or "", data=file.read())
+    actions.fill_with_document(gap_id, number(request.POST, "collection"), upload, actor=member)
+    return redirect("gap", gap_id)
+
+
+@for_managers
+@require_POST
+def dismiss(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
+    actions.dismiss_gap(gap_id, actor=member)
+    messages.success(request, "Dismissed the gap. It opens again if someone asks anew.")
+    return redirect("gaps")
+
+
+@for_managers
+def feedback(request: HttpRequest, member: Member) -> HttpResponse:
+    turns = disclosed_turns(member).select_related("conversation__member").order_by("-id")
+    page = Paginator(turns, PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "gaps/feedback.html", {"page": page, "turns": present_disclosed(member, list(page))})
+
+
+urlpatterns = [
+    path("gaps", overview, name="gaps"),
+    path("gaps/<int:gap_id>", detail, name="gap"),
+    path("gaps/<int:gap_id>/ask-again", ask_again, name="ask-gap-again"),
+    path("gaps/<int:gap_id>/document", add_document, name="fill-gap"),
+    path("gaps/<int:gap_id>/dismiss", dismiss, name="dismiss-gap"),
+    path("feedback", feedback, name="feedback"),
+]
