@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet, TextChoices
 from django.db.models.functions import Coalesce, Lower
 
-from assistant.documents.access import readable_documents
+from assistant.documents.access import IS_CUSTOMER_SAFE, managed_collections, readable_documents
 from assistant.documents.actions import sync_jobs
 from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member
@@ -24,6 +24,7 @@ class Status(TextChoices):
     DUPLICATE = "duplicate", "Duplicates"
     ARCHIVED = "archived", "Archived"
     HIDDEN = "hidden", "Hidden by a source"
+    SAFE = "customer-safe", "Customer-safe"
 
 
 class Format(TextChoices):
@@ -48,7 +49,7 @@ class Filter:
     words: str = ""
     format: Format = Format.ANY
     order: Order = Order.ADDED
-    collection_id: int | None = None  # this and the status are for admins
+    collection_id: int | None = None  # this and the status are for leads and admins
     status: Status = Status.ANY
 
     @property
@@ -66,15 +67,24 @@ class Progress:
         return self.document.latest is not None and self.document.latest.state in Version.PENDING
 
 
-def listed_documents(member: Member, wanted: Filter) -> QuerySet[Document]:
-    """Agents see what can answer them. Admins also see what is pending, failed or archived."""
-    documents = readable_documents(member).select_related("current", "latest")
-    if member.is_admin:
-        documents = documents.filter(_has_status(member, wanted.status))
+def in_care_of(manager: Member) -> QuerySet[Document]:
+    """A lead may read a document that is shared with them alone without managing it, or knowing its collection."""
+    return readable_documents(manager).filter(collection__in=managed_collections(manager))
+
+
+def manages(member: Member, document: Document) -> bool:
+    return member.is_manager and in_care_of(member).filter(id=document.id).exists()
+
+
+def listed_documents(member: Member, wanted: Filter, *, managing: bool) -> QuerySet[Document]:
+    """A reader's list holds what can answer them. A manager's also holds what is pending, failed or archived."""
+    if managing:
+        documents = in_care_of(member).filter(_has_status(member, wanted.status))
         if wanted.collection_id is not None:
             documents = documents.filter(collection_id=wanted.collection_id)
     else:
-        documents = documents.filter(archived=False).exclude(current=None)
+        documents = readable_documents(member).filter(archived=False, hidden=False).exclude(current=None)
+    documents = documents.select_related("current", "latest")
     if wanted.format != Format.ANY:
         documents = documents.filter(path__iregex=rf"\.({'|'.join(wanted.format.split())})$")
     for word in wanted.words.split()[:MOST_WORDS]:
@@ -87,20 +97,20 @@ def listed_documents(member: Member, wanted: Filter) -> QuerySet[Document]:
     return documents.order_by("latest__digest" if wanted.status == Status.DUPLICATE else "-latest_id", "id")
 
 
-def progress_of(admin: Member, documents: Iterable[Document]) -> list[Progress]:
+def progress_of(manager: Member, documents: Iterable[Document]) -> list[Progress]:
     documents = list(documents)
-    jobs = sync_jobs(admin.tenant_id).filter(subject_id__in=[document.id for document in documents])
+    jobs = sync_jobs(manager.tenant_id).filter(subject_id__in=[document.id for document in documents])
     delays = dict(jobs.values_list("subject_id", "error"))
     return [Progress(document, delays.get(document.id, "")) for document in documents]
 
 
-def repeated_digests(admin: Member, among: Iterable[Document]) -> set[str]:
+def repeated_digests(manager: Member, among: Iterable[Document]) -> set[str]:
     digests = {document.latest.digest for document in among if document.latest}
-    return set(_repeated(readable_documents(admin).filter(latest__digest__in=digests)))
+    return set(_repeated(in_care_of(manager).filter(latest__digest__in=digests)))
 
 
-def copies_of(admin: Member, document: Document) -> QuerySet[Document]:
-    same = readable_documents(admin).filter(latest__digest=document.latest.digest if document.latest else "")
+def copies_of(manager: Member, document: Document) -> QuerySet[Document]:
+    same = in_care_of(manager).filter(latest__digest=document.latest.digest if document.latest else "")
     return same.exclude(id=document.id).select_related("collection").order_by("id")
 
 
@@ -109,9 +119,9 @@ def _repeated(documents: QuerySet[Document]) -> Iterable[str]:
     return counted.filter(copies__gt=1).values_list("latest__digest", flat=True)
 
 
-def _has_status(admin: Member, status: Status) -> Q:
+def _has_status(manager: Member, status: Status) -> Q:
     if status == Status.DUPLICATE:
-        return Q(latest__digest__in=_repeated(readable_documents(admin)))
+        return Q(latest__digest__in=_repeated(in_care_of(manager)))
     return {
         Status.ANY: Q(),
         Status.READY: Q(latest__state=Version.State.READY, archived=False, hidden=False),
@@ -120,4 +130,5 @@ def _has_status(admin: Member, status: Status) -> Q:
         Status.PARTIAL: Q(latest__state=Version.State.READY) & ~Q(latest__notices=[]),
         Status.ARCHIVED: Q(archived=True),
         Status.HIDDEN: Q(hidden=True),
+        Status.SAFE: IS_CUSTOMER_SAFE,
     }[status]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from assistant.documents.access import managed_collections
 from assistant.documents.models import Collection, Document
 from assistant.tenants.access import (
     EVERYONE,
@@ -17,14 +18,20 @@ from assistant.tenants.models import Member
 class Audiences:
     """Names a tenant's groups and members once, for a page that describes many grants."""
 
-    def __init__(self, admin: Member) -> None:
-        self._names = principal_names(admin)
+    def __init__(self, manager: Member) -> None:
+        self._manager = manager
+        self._names = principal_names(manager) if manager.is_admin else None  # a lead is not told who
 
     def describe(self, subject: Document | Collection) -> str:
         principals = _in_force(subject)
         if EVERYONE in principals:
-            return self._names[EVERYONE]
+            return "Everyone"
+        if self._names is None:
+            return "Restricted"
         return ", ".join(name for principal, name in self._names.items() if principal in principals) or "Admins only"
+
+    def of_collections(self) -> list[tuple[Collection, str]]:
+        return [(each, self.describe(each)) for each in managed_collections(self._manager).prefetch_related("grants")]
 
 
 def granted(subject: Document | Collection) -> set[str]:

@@ -1,6 +1,7 @@
 """What a member may open of a document: its versions, files and pictures."""
 
 from assistant.documents.access import NO_SUCH_DOCUMENT, access_document
+from assistant.documents.library import manages
 from assistant.documents.models import Picture, Version
 from assistant.errors import NotFound
 from assistant.tenants.access import one_of
@@ -8,9 +9,11 @@ from assistant.tenants.models import Member
 
 
 def access_version(member: Member, document_id: int, version_id: int) -> Version:
-    """Other versions than the current one are for admins: a replacement may have taken something out on purpose."""
+    """Only its managers open other versions: a replacement may have taken something out on purpose."""
     document = access_document(member, document_id)
-    versions = document.versions.all() if member.is_admin else document.versions.filter(id=document.current_id or 0)
+    versions = document.versions.all()
+    if not manages(member, document):
+        versions = versions.filter(id=document.current_id or 0)
     return one_of(versions, version_id, NO_SUCH_DOCUMENT)
 
 
@@ -18,7 +21,7 @@ def access_picture(member: Member, document_id: int, version_id: int, picture_id
     return one_of(access_version(member, document_id, version_id).pictures.all(), picture_id, NO_SUCH_DOCUMENT)
 
 
-def stored_bytes(version: Version) -> bytes:
+def file_of(version: Version) -> bytes:
     try:
         with version.file.open("rb") as file:
             return file.read()

@@ -7,6 +7,7 @@ on("click", "[data-closes]", (button) => button.closest("dialog").close());
 on("click", "[data-copies]", (button) => copy({ "text/plain": byId(button.dataset.copies).value }));
 on("reply", "[data-shows-link]", (_, { detail }) => {
   byId("link-for").textContent = detail.member;
+  byId("link-note").textContent = detail.note;
   byId("link").value = detail.link;
   byId("link-dialog").onclose = () => location.reload();
   byId("link-dialog").showModal();

@@ -2,9 +2,11 @@ from django import template
 from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
 
+from assistant.documents.library import manages
 from assistant.web.layout import Marked
 
 register = template.Library()
+register.filter(manages)
 
 
 @register.simple_tag
@@ -17,6 +19,12 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
     url = reverse(route)
     current = "page" if context.request.path.startswith(url) else "false"
     return format_html('<a href="{}" aria-current="{}">{}{}</a>', url, current, icon(icon_name), label)
+
+
+@register.simple_tag(takes_context=True)
+def unfolded(context: template.RequestContext) -> str:
+    """In the chat, the sidebar's sections fold away to leave room for the conversations."""
+    return "" if context.request.path == "/" or context.request.path.startswith("/chat/") else "open"
 
 
 @register.filter

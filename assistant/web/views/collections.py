@@ -8,7 +8,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from assistant.documents.access import access_collection, managed_collections
-from assistant.documents.collections import default_collection, delete_collection, save_collection
+from assistant.documents.collections import default_collection, delete_collection, mark_collection, save_collection
 from assistant.documents.readers import Audiences, granted, possible_readers
 from assistant.tenants.models import Member
 from assistant.web.requests import text
@@ -32,6 +32,7 @@ def edit(request: HttpRequest, admin: Member, collection_id: int | None = None) 
     if request.method == "POST":
         name, principals = text(request.POST, "name"), request.POST.getlist("principal")
         saved = save_collection(name, principals, actor=admin, collection_id=collection_id)
+        mark_collection(saved.id, customer_safe="customer_safe" in request.POST, actor=admin)
         messages.success(request, f"Saved {saved.name}.")
         return redirect("collections")
     collection = None if collection_id is None else access_collection(admin, collection_id)

@@ -9,10 +9,13 @@ from django.template.loader import render_to_string
 from django.urls import path
 from django.utils.http import content_disposition_header
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.chat.access import access_source
 from assistant.documents.access import NO_SUCH_DOCUMENT, access_document
+from assistant.documents.library import manages
 from assistant.documents.models import Version
-from assistant.documents.reading import access_picture, access_version, stored_bytes
+from assistant.documents.reading import access_picture, access_version, file_of
 from assistant.errors import NotFound
 from assistant.tenants.models import Member
 from assistant.web.layout import Span, printed_pieces, window_of
@@ -28,7 +31,7 @@ def read(request: HttpRequest, member: Member, document_id: int) -> HttpResponse
     if document.current:
         context = {"document": document, "version": document.current, **reader_body(request, document.current, None)}
         return render(request, "documents/read.html", context)
-    if member.is_admin:
+    if manages(member, document):
         return redirect("manage-document", document_id)
     raise NotFound(NO_SUCH_DOCUMENT)
 
@@ -49,8 +52,10 @@ def citation(request: HttpRequest, member: Member, turn_id: int, n: int) -> Http
 @for_members
 def download(request: HttpRequest, member: Member, document_id: int, version_id: int) -> HttpResponse:
     version = access_version(member, document_id, version_id)
+    data = file_of(version)
+    record(Action.DOWNLOADED, member, documents=[document_id])
     headers = {**_INERT, "Content-Disposition": content_disposition_header(True, version.document.filename)}
-    return HttpResponse(stored_bytes(version), content_type="application/octet-stream", headers=headers)
+    return HttpResponse(data, content_type="application/octet-stream", headers=headers)
 
 
 @for_members

@@ -11,15 +11,22 @@ from assistant.errors import UserError
 from assistant.tenants.access import access_member, managed_members
 from assistant.tenants.actions import ensure_member, update_member
 from assistant.tenants.links import LINK_LIFETIME, issue_member_link
+from assistant.tenants.mail import mail_link
 from assistant.tenants.models import Member
 from assistant.web.requests import choice, text
 from assistant.web.rules import for_admins
+
+ROLES = {
+    Member.Role.AGENT: "Asks questions, and reads what is shared with them.",
+    Member.Role.LEAD: "Also manages content, in the collections that are shared with them.",
+    Member.Role.ADMIN: "Reads and manages everything, including members, sharing and settings.",
+}
 
 
 @for_admins
 def overview(request: HttpRequest, admin: Member) -> HttpResponse:
     members = managed_members(admin).order_by("-is_active", "email").prefetch_related("groups")
-    return render(request, "people/members.html", {"members": members, "link_days": LINK_LIFETIME.days})
+    return render(request, "people/members.html", {"members": members, "roles": ROLES})
 
 
 @for_admins
@@ -27,8 +34,10 @@ def overview(request: HttpRequest, admin: Member) -> HttpResponse:
 def invite(request: HttpRequest, admin: Member) -> HttpResponse:
     role = choice(request.POST, "role", Member.Role)
     member = ensure_member(text(request.POST, "email"), role, actor=admin)
-    if member.has_usable_password() or member.role != role:
-        raise UserError(f"{member.email} is already in the list below. Change their role or make a link there.")
+    if member.has_joined or member.role != role:
+        raise UserError(
+            f"{member.email} is already in the list below. Choose Edit there to change their role or make a link."
+        )
     return _link_for(request, member, admin)
 
 
@@ -39,27 +48,37 @@ def link(request: HttpRequest, admin: Member, member_id: int) -> HttpResponse:
 
 
 @for_admins
-@require_POST
-def update(request: HttpRequest, admin: Member, member_id: int) -> HttpResponse:
-    role = choice(request.POST, "role", Member.Role) if "role" in request.POST else None
-    active = request.POST["active"] == "yes" if "active" in request.POST else None
-    update_member(member_id, role=role, active=active, actor=admin)
+def edit(request: HttpRequest, admin: Member, member_id: int) -> HttpResponse:
     member = access_member(admin, member_id)
-    if active:
-        messages.success(request, f"{member.display_name} is active again, and needs a new link to sign in.")
+    if request.method != "POST":
+        return render(request, "people/member.html", {"member": member, "roles": ROLES})
+    if "active" not in request.POST:
+        update_member(member_id, role=choice(request.POST, "role", Member.Role), actor=admin)
+        messages.success(request, f"Saved the role of {member.display_name}.")
+    elif request.POST["active"] == "yes":
+        update_member(member_id, active=True, actor=admin)
+        messages.success(request, f"Reactivated {member.display_name}. Their old password no longer works.")
     else:
-        messages.success(request, f"{member.display_name} is now {f'an {role}' if role else 'deactivated'}.")
+        update_member(member_id, active=False, actor=admin)
+        messages.success(request, f"Deactivated {member.display_name}.")
     return redirect("members")
 
 
 def _link_for(request: HttpRequest, member: Member, admin: Member) -> HttpResponse:
-    url = request.build_absolute_uri(settings.PUBLIC_URL + issue_member_link(member.id, actor=admin))
-    return JsonResponse({"link": url, "member": member.display_name})
+    link_path = issue_member_link(member.id, actor=admin)
+    note = f"It works once, for {LINK_LIFETIME.days} days, and is shown only now."
+    return JsonResponse(
+        {
+            "link": request.build_absolute_uri(settings.PUBLIC_URL + link_path),
+            "member": member.display_name,
+            "note": f"{note} {mail_link(member, link_path) or 'Send it to them yourself.'}",
+        }
+    )
 
 
 urlpatterns = [
     path("members", overview, name="members"),
     path("members/invite", invite, name="invite"),
     path("members/<int:member_id>/link", link, name="member-link"),
-    path("members/<int:member_id>", update, name="update-member"),
+    path("members/<int:member_id>", edit, name="member"),
 ]

@@ -1,5 +1,6 @@
 """Getting in and out: passwords, demo personas and one-time links."""
 
+from django.conf import settings
 from django.contrib import auth
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
@@ -7,11 +8,14 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.errors import NotFound, UserError
 from assistant.tenants import links
 from assistant.tenants.access import needs_first_admin, one_of
 from assistant.tenants.models import Member
 from assistant.tenants.signin import MemberBackend, check_credentials, demo_personas
+from assistant.tenants.sso import sso_tenants
 from assistant.web.failures import status_of
 from assistant.web.requests import local_path, number, text
 from assistant.web.rules import public
@@ -22,7 +26,12 @@ _PROXY_HEADERS = ["Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-
 
 @public
 def sign_in(request: HttpRequest) -> HttpResponse:
-    context = {"personas": _personas(request), "needs_first_admin": needs_first_admin()}
+    context = {
+        "personas": _personas(request),
+        "needs_first_admin": needs_first_admin(),
+        "sso_tenants": sso_tenants(),
+        "can_mail": bool(settings.EMAIL_HOST),
+    }
     if request.method != "POST":
         return render(request, "signin/sign_in.html", context)
     try:
@@ -34,7 +43,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
     except UserError as error:
         return render(request, "signin/sign_in.html", {**context, "error": error}, status=status_of(error))
     if len(accounts) == 1:
-        return _enter(request, accounts[0])
+        return enter(request, accounts[0], text(request.GET, "next"))
     request.session.flush()
     request.session["opened"] = {str(each.id): each.get_session_auth_hash() for each in accounts}
     request.session.set_expiry(SECONDS_TO_CHOOSE)
@@ -47,14 +56,14 @@ def choose_company(request: HttpRequest) -> HttpResponse:
     member = MemberBackend().get_user(number(request.POST, "account"))
     if member is None or request.session.get("opened", {}).get(str(member.id)) != member.get_session_auth_hash():
         raise NotFound("This choice has expired. Sign in again.")
-    return _enter(request, member)
+    return enter(request, member, text(request.GET, "next"))
 
 
 @public
 @require_POST
 def sign_in_as_persona(request: HttpRequest) -> HttpResponse:
     persona = one_of(_personas(request), number(request.POST, "account"), "This demo persona is not available.")
-    return _enter(request, persona)
+    return enter(request, persona, text(request.GET, "next"))
 
 
 @public
@@ -79,19 +88,20 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             member = links.use_setup_link(token, company=company, email=email, name=name, password=password)
     except UserError as error:
         return render(request, "signin/join.html", {"invited": invited, "error": error}, status=status_of(error))
-    return _enter(request, member)
+    return enter(request, member, text(request.GET, "next"))
+
+
+def enter(request: HttpRequest, member: Member, next_path: str) -> HttpResponse:
+    request.session.flush()
+    auth.login(request, member)
+    record(Action.SIGNED_IN, member)
+    return redirect(local_path(next_path, "/"))
 
 
 def _personas(request: HttpRequest) -> QuerySet[Member]:
     """A proxy or tunnel in front of a loopback server would hand the demo's admin to all who reach it."""
     is_proxied = any(header in request.headers for header in _PROXY_HEADERS)
     return demo_personas().none() if is_proxied else demo_personas()
-
-
-def _enter(request: HttpRequest, member: Member) -> HttpResponse:
-    request.session.flush()
-    auth.login(request, member)
-    return redirect(local_path(text(request.GET, "next"), "/"))
 
 
 urlpatterns = [

@@ -10,41 +10,40 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assistant.documents.access import access_collection, access_document, managed_collections, readable_documents
+from assistant.documents.access import NO_SUCH_DOCUMENT, access_collection
 from assistant.documents.actions import retry_documents
 from assistant.documents.collections import default_collection
-from assistant.documents.library import progress_of
+from assistant.documents.library import in_care_of, progress_of
 from assistant.documents.readers import Audiences
 from assistant.documents.uploads import Collision, OnCollision, Upload, add_document, clean_path, unpacked
 from assistant.errors import UserError
+from assistant.tenants.access import one_of
 from assistant.tenants.models import Member
 from assistant.web.requests import choice, number, numbers, optional_number, text
-from assistant.web.rules import for_admins
+from assistant.web.rules import for_managers
 from ingestion.extract import SUPPORTED_SUFFIXES
 from ingestion.limits import MAX_FILE_BYTES
 
 
-@for_admins
-def upload_page(request: HttpRequest, admin: Member) -> HttpResponse:
-    default, audiences = default_collection(admin), Audiences(admin)
+@for_managers
+def upload_page(request: HttpRequest, manager: Member) -> HttpResponse:
+    default = default_collection(manager)
     replaced_id = optional_number(request.GET, "replace")
     context = {
-        "collections": [
-            (each, audiences.describe(each)) for each in managed_collections(admin).prefetch_related("grants")
-        ],
+        "collections": Audiences(manager).of_collections(),
         "chosen_id": optional_number(request.GET, "collection") or default.id,
-        "replaced": None if replaced_id is None else access_document(admin, replaced_id),
+        "replaced": None if replaced_id is None else one_of(in_care_of(manager), replaced_id, NO_SUCH_DOCUMENT),
         "suffixes": ",".join(sorted({*SUPPORTED_SUFFIXES, ".zip"})),
         "most_bytes": MAX_FILE_BYTES,
     }
     return render(request, "library/upload.html", context)
 
 
-@for_admins
+@for_managers
 @require_POST
-def upload(request: HttpRequest, admin: Member) -> HttpResponse:
+def upload(request: HttpRequest, manager: Member) -> HttpResponse:
     """A ZIP holds many files, so the reply lists what was taken, what collides and what was refused."""
-    collection = access_collection(admin, number(request.POST, "collection"))
+    collection = access_collection(manager, number(request.POST, "collection"))
     on_collision = choice(request.POST, "on_collision", OnCollision, OnCollision.ASK)
     if not (files := request.FILES.getlist("file")):
         raise UserError("The upload holds no file.")
@@ -54,28 +53,28 @@ def upload(request: HttpRequest, admin: Member) -> HttpResponse:
         try:
             if isinstance(each, UserError):
                 raise each
-            document, change = add_document(collection, each, on_collision, actor=admin)
+            document, change = add_document(collection, each, on_collision, actor=manager)
             reply["documents"].append({"id": document.id, "path": document.path, "change": change})
         except UserError as error:
             reply["collisions" if isinstance(error, Collision) else "refusals"].append(str(error))
     return JsonResponse(reply)
 
 
-@for_admins
-def progress(request: HttpRequest, admin: Member) -> HttpResponse:
+@for_managers
+def progress(request: HttpRequest, manager: Member) -> HttpResponse:
     """Read from the database, so any web process can answer. A document that is gone is left out."""
-    documents = readable_documents(admin).filter(id__in=numbers(request.GET, "document")).select_related("latest")
+    documents = in_care_of(manager).filter(id__in=numbers(request.GET, "document")).select_related("latest")
     statuses = {
         each.document.id: render_to_string("library/status.html", {"progress": each})
-        for each in progress_of(admin, documents)
+        for each in progress_of(manager, documents)
     }
     return JsonResponse({"statuses": statuses})
 
 
-@for_admins
+@for_managers
 @require_POST
-def retry(request: HttpRequest, admin: Member) -> HttpResponse:
-    retry_documents(numbers(request.POST, "document"), actor=admin)
+def retry(request: HttpRequest, manager: Member) -> HttpResponse:
+    retry_documents(numbers(request.POST, "document"), actor=manager)
     return JsonResponse({})
 
 

@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import pytest
@@ -6,12 +7,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from assistant.audit.models import Action, Event
 from assistant.documents.access import readable_documents
 from assistant.documents.actions import archive_documents, hide_documents, share_documents, sync_jobs
 from assistant.documents.collections import save_collection
 from assistant.documents.models import Document, Version
 from assistant.documents.readers import readers_of
 from assistant.tenants.actions import save_group
+from assistant.tenants.models import Member
 from tests.assistant.web.scenes import JSON, cite, signed_in
 from tests.cast import person, run_jobs
 
@@ -173,6 +176,34 @@ def test_active_content_stays_inert(cast, settings):
 
     file = admin.get(f"{base}/versions/{document.current_id}/file")
     assert file.text == page
+    assert Event.objects.get(action=Action.DOWNLOADED).details == {"documents": [document.id]}
     assert file["Content-Disposition"].startswith("attachment;")
     assert (file["Content-Type"], file["X-Content-Type-Options"]) == ("application/octet-stream", "nosniff")
     assert file["Content-Security-Policy"].startswith("sandbox")
+
+
+def test_a_lead_manages_their_collections_and_only_reads_what_is_shared_from_others(cast):
+    lead = person(cast.tenant, "lead@acme.example", Member.Role.LEAD)
+    own, lent = cast.upload("own.md", "Same.", run=False), cast.upload("lent.md", "Same.", cast.restricted)
+    share_documents([lent.id], [f"member:{lead.id}"], actor=cast.admin)
+    client = signed_in(lead)
+    assert (listed(lead), listed(lead, **{"as": "reader"})) == (["own.md"], ["lent.md", "own.md"])
+    for url in ["/library", "/library/add", f"/library/{own.id}/manage", f"/library/{lent.id}"]:
+        page = client.get(url)
+        assert page.status_code == 200
+        assert not re.search("Restricted|Billing|agent@acme|library/share|>Duplicate<", page.text)
+    assert client.get(f"/library/{lent.id}/manage").status_code == 404
+    assert client.post("/library/archive", {"document": own.id}).status_code == 302
+    assert listed(lead, status="archived") == ["own.md"]
+
+
+def test_a_document_becomes_customer_safe_only_when_asked(cast):
+    admin = signed_in(cast.admin)
+    kept, adopted = (cast.upload(name, name, run=False) for name in ["kept.md", "adopted.md"])
+    admin.post(f"/collections/{cast.restricted.id}", {"name": "Public", "customer_safe": "on"})
+    admin.post("/library/move", {"document": kept.id, "collection": cast.restricted.id})
+    admin.post("/library/move", {"document": adopted.id, "collection": cast.restricted.id, "adopt_safety": "on"})
+    assert listed(cast.admin, status="customer-safe") == ["adopted.md"]
+    admin.post("/library/mark", {"document": kept.id, "safe": "follow"})
+    admin.post("/library/mark", {"document": adopted.id, "safe": "no"})
+    assert listed(cast.admin, status="customer-safe") == ["kept.md"]

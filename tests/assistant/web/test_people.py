@@ -3,6 +3,7 @@
 import pytest
 from django.test import Client
 
+from assistant.audit.models import Action, Event
 from assistant.demo.load import load_demo
 from assistant.documents.access import readable_documents
 from assistant.tenants.links import issue_setup_link
@@ -30,6 +31,7 @@ def sign_in(client, email, password=PASSWORD, query=""):
 def test_signing_in_leads_only_to_our_own_pages(cast, client, wanted, reached):
     assert sign_in(client, " Agent@ACME.example", query=f"?next={wanted}").url == reached
     assert who(client) == cast.agent
+    assert Event.objects.get(action=Action.SIGNED_IN).actor_id == cast.agent.id
     client.post("/sign-out")
     assert who(client) is None
 

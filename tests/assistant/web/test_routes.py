@@ -10,12 +10,17 @@ from django.test import Client
 
 from assistant.documents.models import Picture
 from assistant.sources.actions import add_source
+from assistant.tenants.models import Member
 from assistant.urls import urlpatterns
 from tests.assistant.web.scenes import JSON, cite, signed_in
+from tests.cast import person
 
 SECRET = "ZEBRA-7741"
 MISSING = 987654
+SIGNED_IN = ("member", "manager", "admin")
 PUBLIC = {"healthz", "readyz", "metrics", "sign-in", "sign-in/company", "sign-in/persona", "sign-out", "join/<token>"}
+PUBLIC |= {"sign-in/forgot", "sso/<provider_id>", "sso/<provider_id>/callback"}
+OWN_AFFAIRS = {"account", "company"}  # these take no id, and write to the caller's own rows
 _PARAMETER = re.compile(r"<(?:int:)?(\w+)>")
 
 
@@ -43,13 +48,14 @@ class Scene:
         if method == "post":
             fields["file"] = SimpleUploadedFile("taken.md", b"Taken")
         response = getattr(client, method)(self.url(route), fields, headers=JSON)
-        assert SECRET.encode() not in response.content, route
+        assert SECRET.encode() not in response.getvalue(), route
         return response
 
 
 @pytest.fixture
 def scene(cast):
-    """One of everything, all closed to `cast.agent` and `cast.stranger`."""
+    """One of everything, all closed to `cast.agent`, `cast.lead` and `cast.stranger`."""
+    cast.lead = person(cast.tenant, "lead@acme.example", Member.Role.LEAD)
     document = cast.upload(f"{SECRET}.md", f"# {SECRET}\n\nThe code is {SECRET}.", cast.restricted)
     turn = cite(cast.insider, document).turn
     return Scene(
@@ -79,29 +85,30 @@ def everything_stored():
 
 def test_every_route_declares_its_rule_and_only_the_doors_are_public():
     rules = {str(route.pattern): getattr(route.callback, "access_rule", None) for route in urlpatterns}
-    assert set(rules.values()) == {"public", "member", "admin"}
+    assert set(rules.values()) == {"public", *SIGNED_IN}
     assert {pattern for pattern, rule in rules.items() if rule == "public"} == PUBLIC
 
 
-def test_a_visitor_is_sent_to_sign_in_and_an_agent_is_refused_what_is_for_admins(cast, scene):
-    visitor, agent = Client(), signed_in(cast.insider)
+def test_a_visitor_is_sent_to_sign_in_and_each_role_is_refused_what_is_above_it(cast, scene):
+    visitor, agent, lead = Client(), signed_in(cast.insider), signed_in(cast.lead)
     before = everything_stored()
-    for method, route in calls("member", "admin"):
+    for method, route in calls(*SIGNED_IN):
         assert scene.call(visitor, method, route).status_code == 401, route
         assert getattr(visitor, method)(scene.url(route)).url.startswith("/sign-in?next=/")
-    for method, route in calls("admin"):
-        assert scene.call(agent, method, route).status_code == 403, route
+    for client, rules in [(agent, ["manager", "admin"]), (lead, ["admin"])]:
+        for method, route in calls(*rules):
+            assert scene.call(client, method, route).status_code == 403, route
     assert everything_stored() == before
 
 
-@pytest.mark.parametrize("who", ["stranger", "agent"])
+@pytest.mark.parametrize("who", ["stranger", "lead", "agent"])
 def test_a_borrowed_id_is_answered_like_a_missing_one(cast, scene, who):
     client, nowhere = signed_in(getattr(cast, who)), Scene(dict.fromkeys(scene.ids, MISSING))
     client.get("/collections")  # a tenant's first visit makes its default collection
     before = everything_stored()
-    for method, route in calls("member", "admin"):
-        if (method, route.name) == ("post", "account"):
-            continue  # it takes no id, and rightly records a wrong password
+    for method, route in calls(*SIGNED_IN):
+        if method == "post" and route.name in OWN_AFFAIRS:
+            continue
         borrowed, missing = scene.call(client, method, route), nowhere.call(client, method, route)
         assert borrowed.status_code == missing.status_code, route
         if borrowed["Content-Type"] == "application/json":
@@ -112,7 +119,7 @@ def test_a_borrowed_id_is_answered_like_a_missing_one(cast, scene, who):
 
 
 def test_the_same_ids_open_for_those_who_own_them(cast, scene):
-    for member, rule in [(cast.insider, "member"), (cast.admin, "admin")]:
+    for member, rule in [(cast.insider, "member"), (cast.admin, "manager"), (cast.admin, "admin")]:
         client = signed_in(member)
         for method, route in calls(rule):
             if method == "get":
@@ -132,7 +139,7 @@ def test_an_admin_cannot_open_a_colleagues_chat(cast, scene):
 def test_a_post_with_a_cookie_and_no_token_is_refused(cast, scene):
     client = Client(enforce_csrf_checks=True)
     client.force_login(cast.admin)
-    for method, route in calls("member", "admin"):
+    for method, route in calls(*SIGNED_IN):
         if method == "post":
             assert "form has expired" in scene.call(client, method, route).json()["error"]
 
@@ -141,7 +148,7 @@ def test_a_post_with_a_cookie_and_no_token_is_refused(cast, scene):
 def test_nonsense_in_a_field_is_never_a_server_error(cast, scene, value):
     client = signed_in(cast.admin)
     fields = dict.fromkeys([*scene.fields(), "q", "page", "from", "status", "type", "order", "email", "back"], value)
-    for method, route in calls("member", "admin"):
+    for method, route in calls(*SIGNED_IN):
         if "delete" not in str(route.pattern):
             assert getattr(client, method)(scene.url(route), fields).status_code < 500
 
