@@ -3,18 +3,32 @@
 import re
 from collections.abc import Sequence
 from html import escape
+from itertools import accumulate
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
 from assistant.chat.answers import QuotedText
+from assistant.chat.sentences import Sentence
 
 _MARK = re.compile(r"\[([1-9][0-9]{0,2})\]")
+# Stand for a sentence's ends while it is rendered. Being punctuation, they leave emphasis beside them intact.
+_OPEN, _CLOSE = "\u2e0c", "\u2e0d"
+_NO_ENDS = str.maketrans(_OPEN + _CLOSE, "‹›")
+_SENTENCE = re.compile(f"{_OPEN}([0-9]+){_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}?|{_CLOSE}")
+_TAG = re.compile("(<[^>]*>)")
 
 
-def written_html(text: str, turn_id: int, source_count: int) -> str:
-    return _markdown.render(text, {"turn_id": turn_id, "source_count": source_count})
+def written_html(text: str, turn_id: int, source_count: int, sentences: Sequence[Sentence] = ()) -> str:
+    text = text.translate(_NO_ENDS)
+    for number, sentence in reversed(list(enumerate(sentences))):
+        if "start" in sentence:
+            start, end = sentence["start"], sentence["end"]
+            text = f"{text[:start]}{_OPEN}{number}{_OPEN}{text[start:end]}{_CLOSE}{text[end:]}"
+    html = _markdown.render(text, {"turn_id": turn_id, "source_count": source_count})
+    html = _TAG.sub(lambda tag: _SENTENCE.sub(r"\2", tag[0]), html)  # a fence's language ends up inside its tag
+    return _SENTENCE.sub(lambda found: _sentence_html(sentences[int(found[1])], found[2]) if found[1] else "", html)
 
 
 def quoted_html(quotes: Sequence[QuotedText], turn_id: int) -> str:
@@ -33,6 +47,26 @@ def plain_html(text: str) -> str:
 
 def source_path(turn_id: int, n: int) -> str:
     return f"/turns/{turn_id}/sources/{n}"
+
+
+def _sentence_html(sentence: Sentence, html: str) -> str:
+    data = {"reason": sentence.get("reason"), "source": sentence.get("source"), "evidence": sentence.get("evidence")}
+    attributes = "".join(f' data-{name}="{escape(str(value))}"' for name, value in data.items() if value)
+    opening = (
+        f'<span class="sentence {"supported" if sentence["supported"] else "unsupported"}" tabindex="0"{attributes}>'
+    )
+    pieces = [html] if _is_balanced(html) else _TAG.split(html)
+    texts = [at for at in range(0, len(pieces), 2) if pieces[at].strip()]
+    for at in texts:
+        pieces[at] = f"{opening}{pieces[at]}</span>"
+    if texts and not sentence["supported"]:
+        pieces[-1] += '<span class="sentence-flag">Check this</span>'
+    return "".join(pieces)
+
+
+def _is_balanced(html: str) -> bool:
+    depths = list(accumulate((-1 if "</" in tag else 1 for tag in _TAG.findall(html) if tag != "<br>"), initial=0))
+    return min(depths) == depths[-1] == 0
 
 
 def _link(turn_id: int, n: int) -> str:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from assistant.chat.citations import cited_numbers, resolve_marks
+from assistant.chat.citations import cited_numbers, resolve_marks, without_marks
 from assistant.chat.markup import quoted_html, written_html
 
 PIECES = [
@@ -61,3 +61,7 @@ def test_a_quote_is_shown_letter_for_letter(text):
     [quote] = LexborHTMLParser(quoted_html([{"n": 1, "text": f"x{text}", "date": ""}], 5)).css("blockquote")
     assert quote.text() == f"x{text} 1"
     assert len(quote.css("a")) == 1
+
+
+def test_no_true_mark_reaches_a_customer():
+    assert without_marks("Five days[1][2], see row[0] [2]and `a[1]`.", 2) == "Five days, see row[0] and `a[1]`."
