@@ -2,6 +2,7 @@ import csv
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
 from django.utils import timezone
 
 from assistant.audit.models import Action
@@ -23,7 +24,7 @@ async def test_the_log_tells_who_did_what_to_a_document_and_holds_no_text(cast, 
     await ask(cast.agent, REFUND_QUESTION)
     client.post("/sign-in", {"email": cast.admin.email, "password": "wrong"})
     client.post("/sign-in", {"email": cast.admin.email, "password": PASSWORD})
-    client.get(f"/documents/{document.id}/download").getvalue()
+    client.get(reverse("download", args=[document.id, document.current_id])).getvalue()
     actions.share_documents([document.id], [group_principal(cast.group.id)], actor=cast.admin)
     actions.delete_documents([other.id], actor=cast.admin)
 

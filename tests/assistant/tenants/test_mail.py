@@ -41,14 +41,14 @@ def test_an_invitation_is_mailed(cast, client, mailbox):
     message = mailbox.get(timeout=5)
     assert (message["To"], message["Subject"]) == ("new@acme.example", "Join Acme on Footnote")
     assert owner_of_link(message).email == "new@acme.example"
-    assert "mailed to new@acme.example" in reply["mail"]
+    assert "mailed to new@acme.example" in reply["note"]
 
 
 def test_the_link_is_still_shown_when_mail_fails(cast, client, mailbox, settings):
     settings.EMAIL_USE_TLS = True  # which this server does not offer
     client.force_login(cast.admin)
     reply = client.post(f"/members/{cast.agent.id}/link").json()
-    assert "could not be mailed" in reply["mail"]
+    assert "could not be mailed" in reply["note"]
     assert access_link(reply["link"].rpartition("/")[2]).member == cast.agent
 
 
