@@ -22,6 +22,7 @@ from assistant.errors import UserError
 from assistant.tenants.access import one_of
 from assistant.tenants.limits import count_question
 from assistant.tenants.models import Member
+from retrieval.context import LONGEST_RUN
 from retrieval.search import Verdict
 from retrieval.types import Message, Passage
 
@@ -89,25 +90,27 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
 
 
 def save_findings(member: Member, turn: Turn, findings: Findings, turns_in_history: Sequence[Turn]) -> bool:
-    """Return False if the turn has been stopped in the meantime."""
+    """Update the row and `turn`. Return False if the turn has been stopped in the meantime."""
     result = findings.result
     shown = {passage.document_id for passage in findings.sources}
     behind: set[int | None] = {*shown}
     if findings.prompt and turns_in_history:
         behind.update(Reliance.objects.filter(turn__in=turns_in_history).values_list("document_id", flat=True))
+    found = {
+        "state": Turn.State.ANSWERING,
+        "kind": findings.kind,
+        "uncertain": result.verdict == Verdict.UNCERTAIN,
+        "degraded": result.degraded,
+        "reduced": result.reduced,
+        "suggested_codes": result.suggested_codes,
+        "timings": result.timings,
+        "internal_says_more": findings.internal_says_more,
+        "verified_answer_id": findings.verified_answer_id,
+    }
+    vars(turn).update(found)
     try:
         with transaction.atomic():
-            if not _running(turn.id).update(
-                state=Turn.State.ANSWERING,
-                kind=findings.kind,
-                uncertain=result.verdict == Verdict.UNCERTAIN,
-                degraded=result.degraded,
-                reduced=result.reduced,
-                suggested_codes=result.suggested_codes,
-                timings=result.timings,
-                internal_says_more=findings.internal_says_more,
-                verified_answer_id=findings.verified_answer_id,
-            ):
+            if not _running(turn.id).update(**found):
                 return False
             Reliance.objects.bulk_create(Reliance(turn=turn, document_id=each) for each in behind)
             Source.objects.bulk_create(_sources(turn, findings.sources))
@@ -150,8 +153,10 @@ def _running(turn_id: int) -> QuerySet[Turn]:
 
 
 def _sources(turn: Turn, passages: Sequence[Passage]) -> list[Source]:
-    notes = Chunk.objects.filter(id__in=[passage.chunk_id for passage in passages], note=True)
-    note_ids = set(notes.values_list("id", flat=True))
+    # A passage may join a slide's text and its notes, so the whole of its run is looked at.
+    ordinals = {passage.ordinal + step for passage in passages for step in range(LONGEST_RUN)}
+    nearby = Chunk.objects.filter(version_id__in={passage.version_id for passage in passages}, ordinal__in=ordinals)
+    notes = list(nearby.filter(note=True).values_list("version_id", "start"))
     return [
         Source(
             turn=turn,
@@ -162,7 +167,7 @@ def _sources(turn: Turn, passages: Sequence[Passage]) -> list[Source]:
             page=passage.page,
             start=passage.start,
             end=passage.end,
-            note=passage.chunk_id in note_ids,
+            note=any(version == passage.version_id and passage.start <= at < passage.end for version, at in notes),
         )
         for n, passage in enumerate(passages, 1)
     ]

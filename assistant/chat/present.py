@@ -26,20 +26,18 @@ _PASSAGE_KEYS = ("n", "title", "file", "page", "text", "headings", "document", "
 
 def present_turns(member: Member, turns: Sequence[Turn]) -> list[Json]:
     withheld = withheld_turn_ids(member, [turn for turn in turns if turn.kind])
-    shown = [turn for turn in turns if turn.kind and turn.id not in withheld]
-    sources = defaultdict(list)
-    for source in Source.objects.filter(turn__in=shown).select_related("version__document__collection").order_by("n"):
-        sources[source.turn_id].append(source)
-    verified = {
-        draft: present_verified(member, [t.verified_answer_id for t in shown if t.draft == draft], customer_safe=draft)
-        for draft in (False, True)
-    }
-    return [
-        _withheld(turn)
-        if turn.id in withheld
-        else _shown(turn, sources[turn.id], verified[turn.draft].get(turn.verified_answer_id or 0))
-        for turn in turns
-    ]
+    shown = _readable(member, [turn for turn in turns if turn.kind and turn.id not in withheld])
+    return [shown.get(turn.id) or (_withheld(turn) if turn.id in withheld else present_asked(turn)) for turn in turns]
+
+
+def present_asked(turn: Turn) -> Json:
+    """A turn that has found nothing yet. It takes no query."""
+    return _withheld(turn) | {"withheld": False, "error": turn.error}
+
+
+def present_found(member: Member, turn: Turn) -> Json:
+    """For the moment after the member's own search, which has just checked every source."""
+    return _readable(member, [turn])[turn.id]
 
 
 def present_answer(member: Member, turn: Turn) -> Json:
@@ -59,6 +57,20 @@ def present_answer(member: Member, turn: Turn) -> Json:
         "uncertain": shown["uncertain"] and not declined,
         "citations": [passage for passage, source in zip(passages, shown["sources"], strict=True) if source["cited"]],
         "passages": passages,
+    }
+
+
+def _readable(member: Member, turns: Sequence[Turn]) -> dict[int, Json]:
+    sources = defaultdict(list)
+    for source in Source.objects.filter(turn__in=turns).select_related("version__document__collection").order_by("n"):
+        sources[source.turn_id].append(source)
+    verified = {
+        draft: present_verified(member, [t.verified_answer_id for t in turns if t.draft == draft], customer_safe=draft)
+        for draft in (False, True)
+    }
+    return {
+        turn.id: _shown(turn, sources[turn.id], verified[turn.draft].get(turn.verified_answer_id or 0))
+        for turn in turns
     }
 
 

@@ -14,6 +14,7 @@ from assistant.chat.findings import Findings, find_sources
 from assistant.chat.history import question_in_context
 from assistant.chat.metrics import record_search, record_turn
 from assistant.chat.models import Turn
+from assistant.chat.present import Json, present_asked, present_found
 from assistant.documents.access import Narrowing
 from assistant.errors import Throttled, UserError
 from assistant.tenants.models import Member
@@ -33,6 +34,7 @@ class Progress:
     state: str
     text: str
     findings: Findings | None = field(default=None, compare=False)  # after the search, in the process that made it
+    shown: Json | None = field(default=None, compare=False)  # the turn as it entered this state; access may since end
 
 
 class _Run:
@@ -41,25 +43,31 @@ class _Run:
         self.state: str = Turn.State.SEARCHING
         self.findings: Findings | None = None
         self.answer: Answer | None = None
+        self.shown = present_asked(turn)
         self.changed = asyncio.Event()
         self.work = asyncio.create_task(self._answer())
         self.supervisor = asyncio.create_task(self._supervise())
 
     async def _answer(self) -> None:
-        if findings := await in_search_thread(self._search):
-            self.state, self.findings = Turn.State.ANSWERING, findings
+        if found := await in_search_thread(self._search):
+            self.state, (self.findings, self.shown) = Turn.State.ANSWERING, found
             self._announce()
-            async with aclosing(grow_answer(findings)) as answers:
+            await asyncio.sleep(0)  # the sources go out before the answer's threads take the interpreter
+            async with aclosing(grow_answer(self.findings)) as answers:
                 async for self.answer in answers:
                     self._announce()
 
-    def _search(self) -> Findings | None:
-        question, turns_in_history = question_in_context(self.member, self.turn, self.request.history)
+    def _search(self) -> tuple[Findings, Json] | None:
+        is_first = self.request.conversation_id is None and not self.request.history
+        history = () if is_first else self.request.history
+        question, turns_in_history = question_in_context(self.member, self.turn, history)
         findings = find_sources(
             self.member, question, Narrowing(collection_id=self.turn.collection_id, customer_safe=self.turn.draft)
         )
         record_search(findings.result)
-        return findings if actions.save_findings(self.member, self.turn, findings, turns_in_history) else None
+        if not actions.save_findings(self.member, self.turn, findings, turns_in_history):
+            return None
+        return findings, present_found(self.member, self.turn)
 
     async def _supervise(self) -> None:
         try:
@@ -96,8 +104,13 @@ class _Run:
 _runs: dict[int, _Run] = {}
 
 
+def questions_waiting() -> int:
+    """How many of this process's turns are searching. Any thread may ask."""
+    return sum(run.state == Turn.State.SEARCHING for run in list(_runs.values()))
+
+
 async def start_turn(member: Member, request: TurnRequest) -> Turn:
-    if sum(run.state == Turn.State.SEARCHING for run in _runs.values()) >= MOST_SEARCHING:
+    if questions_waiting() >= MOST_SEARCHING:
         raise Throttled("Footnote has more questions than it can take just now. Ask again in a few seconds.")
 
     async def start() -> Turn:
@@ -129,14 +142,16 @@ async def follow_turn(turn_id: int) -> AsyncGenerator[Progress, None]:
     last = None
     while last is None or last.state in Turn.RUNNING:
         if run := _runs.get(turn_id):
-            changed, progress = run.changed, Progress(run.state, run.answer.text if run.answer else "", run.findings)
+            text = run.answer.text if run.answer else ""
+            changed, progress = run.changed, Progress(run.state, text, run.findings, run.shown)
         else:
             changed, progress = asyncio.Event(), await in_query_thread(_stored_progress, turn_id)
         if progress != last:
             yield (last := progress)
         if progress.state in Turn.RUNNING:
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), None if run else POLL_SECONDS)
+                async with asyncio.timeout(None if run else POLL_SECONDS):
+                    await changed.wait()
 
 
 def _stored_progress(turn_id: int) -> Progress:

@@ -136,7 +136,9 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
         state, turn = "", dict[str, Any]()
         async for progress in follow_turn(turn_id):
             if progress.state != state:
-                state, turn = progress.state, await in_query_thread(self._presented, turn_id)
+                # While it searches a turn holds no document's text, and the search itself checks what it finds.
+                just_checked = progress.shown if Turn.State.SEARCHING in (state, progress.state) else None
+                state, turn = progress.state, just_checked or await in_query_thread(self._presented, turn_id)
                 await self.send_json({"type": "turn", "turn": turn})
                 if turn["state"] not in Turn.RUNNING:
                     return

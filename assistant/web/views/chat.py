@@ -1,16 +1,21 @@
-"""The chat page and a member's conversations. Questions and answers travel over the socket."""
+"""The chat page, a member's conversations and their feedback. Questions and answers travel over the socket."""
+
+from typing import Any
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from assistant.chat import conversations as actions
-from assistant.chat.access import access_conversation, own_conversations
+from assistant.chat import conversations, feedback
+from assistant.chat.access import access_conversation, access_turn, own_conversations
+from assistant.chat.models import Turn
+from assistant.chat.notices import dismiss_notice, recall_notices
 from assistant.chat.present import present_turns
+from assistant.chat.snippets import snippet
 from assistant.demo.load import suggested_questions
-from assistant.documents.access import readable_documents
+from assistant.documents.access import readable_collections, readable_documents
 from assistant.tenants.models import Member
 from assistant.web.requests import text
 from assistant.web.rules import for_members
@@ -18,48 +23,85 @@ from assistant.web.rules import for_members
 RECENT = 30
 PER_PAGE = 50
 
+_RATINGS = {"up": 1, "down": -1}
+
 
 @for_members
 def new_conversation(request: HttpRequest, member: Member) -> HttpResponse:
-    context = {
-        "recent": own_conversations(member)[:RECENT],
-        "turns": [],
-        "suggestions": suggested_questions(member),
-        "has_documents": readable_documents(member).filter(archived=False).exclude(current=None).exists(),
-    }
-    return render(request, "chat/chat.html", context)
+    has_documents = readable_documents(member).filter(archived=False).exclude(current=None).exists()
+    return _chat(request, member, turns=[], suggestions=suggested_questions(member), has_documents=has_documents)
 
 
 @for_members
 def conversation(request: HttpRequest, member: Member, conversation_id: int) -> HttpResponse:
     shown = access_conversation(member, conversation_id)
-    turns = present_turns(member, list(shown.turns.order_by("id")))
-    context = {"recent": own_conversations(member)[:RECENT], "conversation": shown, "turns": turns}
-    return render(request, "chat/chat.html", context)
+    return _chat(request, member, conversation=shown, turns=present_turns(member, list(shown.turns.order_by("id"))))
 
 
 @for_members
 def history(request: HttpRequest, member: Member) -> HttpResponse:
-    conversations = own_conversations(member)
-    if words := text(request.GET, "q").strip()[:200]:
-        asked = conversations.filter(turns__question__icontains=words).values("id")
-        conversations = conversations.filter(title__icontains=words) | conversations.filter(id__in=asked)
-    page = Paginator(conversations, PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "chat/history.html", {"page": page, "words": words})
+    words = text(request.GET, "q").strip()[:200]
+    page = Paginator(conversations.find_conversations(member, words), PER_PAGE).get_page(request.GET.get("page"))
+    matches = conversations.first_matches(member, list(page), words) if words else {}
+    rows = [(each, *(matches.get(each.id) or (None, ""))) for each in page]
+    shown = [(each, turn_id, snippet(said, words) if said else []) for each, turn_id, said in rows]
+    return render(request, "chat/history.html", {"page": page, "rows": shown, "words": words})
 
 
 @for_members
 @require_POST
 def rename(request: HttpRequest, member: Member, conversation_id: int) -> HttpResponse:
-    actions.rename_conversation(conversation_id, text(request.POST, "title"), actor=member)
+    conversations.rename_conversation(conversation_id, text(request.POST, "title"), actor=member)
     return redirect("conversation", conversation_id)
 
 
 @for_members
 @require_POST
 def delete(request: HttpRequest, member: Member, conversation_id: int) -> HttpResponse:
-    actions.delete_conversation(conversation_id, actor=member)
+    conversations.delete_conversation(conversation_id, actor=member)
     return redirect("chat")
+
+
+@for_members
+@require_POST
+def rate(request: HttpRequest, member: Member, turn_id: int) -> HttpResponse:
+    rating = _RATINGS.get(text(request.POST, "rating"), 0)
+    return _turn(member, feedback.rate_turn(turn_id, rating, text(request.POST, "reason"), actor=member))
+
+
+@for_members
+@require_POST
+def share(request: HttpRequest, member: Member, turn_id: int) -> HttpResponse:
+    return _turn(member, feedback.share_turn(turn_id, text(request.POST, "shared") == "true", actor=member))
+
+
+@for_members
+@require_POST
+def copied(request: HttpRequest, member: Member, turn_id: int) -> HttpResponse:
+    """Answers with the turn as it stands, so that a change since the page was loaded shows before the paste."""
+    feedback.note_copy(turn_id, actor=member)
+    return _turn(member, access_turn(member, turn_id))
+
+
+@for_members
+def notices(request: HttpRequest, member: Member) -> HttpResponse:
+    return JsonResponse({"notices": recall_notices(member)})
+
+
+@for_members
+@require_POST
+def dismiss(request: HttpRequest, member: Member, turn_id: int) -> HttpResponse:
+    dismiss_notice(turn_id, actor=member)
+    return JsonResponse({"notices": recall_notices(member)})
+
+
+def _chat(request: HttpRequest, member: Member, **context: Any) -> HttpResponse:
+    around = {"recent": own_conversations(member)[:RECENT], "collections": readable_collections(member)}
+    return render(request, "chat/chat.html", around | context)
+
+
+def _turn(member: Member, turn: Turn) -> HttpResponse:
+    return JsonResponse({"turn": present_turns(member, [turn])[0]})
 
 
 urlpatterns = [
@@ -68,4 +110,9 @@ urlpatterns = [
     path("chat/<int:conversation_id>", conversation, name="conversation"),
     path("chat/<int:conversation_id>/rename", rename, name="rename-conversation"),
     path("chat/<int:conversation_id>/delete", delete, name="delete-conversation"),
+    path("notices", notices, name="notices"),
+    path("turns/<int:turn_id>/rate", rate),
+    path("turns/<int:turn_id>/share", share),
+    path("turns/<int:turn_id>/copied", copied),
+    path("turns/<int:turn_id>/dismiss", dismiss),
 ]

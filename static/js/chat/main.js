@@ -1,7 +1,9 @@
 // The conversation. A question keeps its id until the server has it, so a resend never makes a second turn.
 import { byId, on, toast } from "../dom.js";
-import { isComposing, setUpComposer } from "./composer.js";
-import { closePanel } from "./panel.js";
+import { setUpComposer } from "./composer.js";
+import "./evidence.js";
+import { watchNotices } from "./notices.js";
+import { setUpShortcuts } from "./shortcuts.js";
 import { connect } from "./socket.js";
 import { isRunning, TurnView } from "./turn.js";
 
@@ -11,43 +13,63 @@ const NEAR_END_PX = 80;
 const page = byId("main").dataset;
 const scroller = byId("scroller");
 const views = new Map(); // by message id
+const otherTabs = new BroadcastChannel("turns");
 let conversation = Number(page.conversation) || null;
 let stopWanted = false;
 
-// The draft and an unconfirmed question survive a reload, in this tab and for this member only.
+// What is being typed and an unconfirmed question survive a reload, in this tab and for this member only.
 const key = (name) => `${name}:${page.member}:${conversation}`;
-const recall = (name) => JSON.parse(sessionStorage.getItem(key(name)));
+const kept = (name) => JSON.parse(sessionStorage.getItem(key(name)));
 const keep = (name, value) =>
   value ? sessionStorage.setItem(key(name), JSON.stringify(value)) : sessionStorage.removeItem(key(name));
 
-const running = () => [...views.values()].find((view) => isRunning(view.turn));
-const composer = setUpComposer({ draft: recall("draft") ?? "", typed: (text) => keep("draft", text), ask });
+const viewWhere = (wanted) => [...views.values()].findLast((view) => wanted(view.turn));
+const running = () => viewWhere(isRunning);
+const latest = () => viewWhere(() => true);
+const composer = setUpComposer({
+  text: kept("typed") ?? "",
+  typed: (text) => keep("typed", text),
+  lastQuestion: () => latest()?.turn.question,
+  ask,
+});
 const send = connect({
   opened() {
     byId("offline").hidden = true;
     resume();
+    catchUp();
   },
   lost: () => (byId("offline").hidden = false),
   received: (message) => ({ turn: turnChanged, text: textGrew, error: refused })[message.type]?.(message),
 });
 
-function ask(question) {
-  if (running()) return toast("Wait for this answer, or stop it.");
+function ask(question, draft = false) {
   if (question.length > LONGEST_QUESTION) return toast("This is too long. Paste only the part that matters.");
-  const id = crypto.getRandomValues(new BigUint64Array(2)).join("-");
-  keep("unconfirmed", { id, question });
-  showUnconfirmed({ id, question });
+  return start({ type: "ask", conversation, question, draft, collection: composer.collection() });
+}
+
+function repeat(turn, draft) {
+  if (start({ type: "repeat", of: turn.id, question: turn.question, draft })) composer.focus();
+}
+
+function start(request) {
+  if (running()) return toast("Wait for this answer, or stop it.");
+  keep("unconfirmed", { ...request, id: crypto.getRandomValues(new BigUint64Array(2)).join("-") });
+  showUnconfirmed();
   scroller.scrollTop = scroller.scrollHeight;
   resume();
   return true;
 }
 
 function resume() {
+  if (kept("unconfirmed")) return send(kept("unconfirmed"));
   const turn = running()?.turn;
-  if (!turn) return;
-  if (!turn.id) return send({ type: "ask", id: turn.message_id, conversation, question: turn.question });
-  send({ type: "follow", turn: turn.id });
+  if (turn) send({ type: "follow", turn: turn.id });
   if (stopWanted) stop();
+}
+
+/** Picks up what was asked in another tab or on another device. */
+function catchUp() {
+  if (conversation) send({ type: "catch_up", conversation, after: viewWhere((turn) => turn.id)?.turn.id ?? 0 });
 }
 
 function stop() {
@@ -56,13 +78,20 @@ function stop() {
   if (turn?.id) send({ type: "stop", turn: turn.id });
 }
 
-function showUnconfirmed({ id, question }) {
-  show({ message_id: id, question, state: "searching", html: "", sources: [] });
+function showUnconfirmed() {
+  const { id, question, draft, of } = kept("unconfirmed");
+  show({ message_id: id, question, draft, repeats: of, state: "searching", html: "", sources: [], recalls: [], sentences: [] });
 }
 
 function show(turn) {
   if (views.has(turn.message_id)) views.get(turn.message_id).show(turn);
-  else byId("turns").append(views.set(turn.message_id, new TurnView(turn)).get(turn.message_id).root);
+  else {
+    const view = new TurnView(turn, { repeat });
+    const later = [...views.values()].find((each) => turn.id < (each.turn.id ?? Infinity));
+    views.set(turn.message_id, view);
+    byId("turns").insertBefore(view.root, later?.root ?? null);
+    view.follows(viewWhere((each) => views.get(each.message_id).root === view.root.previousElementSibling)?.turn);
+  }
   reflect();
 }
 
@@ -73,28 +102,33 @@ function reflect() {
 }
 
 function turnChanged({ turn }) {
-  if (recall("unconfirmed")?.id === turn.message_id) keep("unconfirmed", null);
+  if (kept("unconfirmed")?.id === turn.message_id) {
+    keep("unconfirmed", null);
+    otherTabs.postMessage(turn.conversation);
+  }
   if (!conversation) adopt(turn.conversation);
+  const view = views.get(turn.message_id);
+  if (view && !isRunning(view.turn)) return isRunning(turn) || view.show(turn);
   following(() => show(turn));
   if (stopWanted) stop();
-  const view = views.get(turn.message_id);
-  const spoken = isRunning(turn) ? [] : [...view.root.querySelectorAll(".notice, .answer")];
-  byId("announcer").textContent = spoken.map((part) => part.textContent).join(" ");
+  byId("announcer").textContent = isRunning(turn) ? "" : views.get(turn.message_id).spoken();
 }
 
 function textGrew({ turn, html }) {
-  const view = running();
-  if (view?.turn.id === turn) following(() => view.showAnswer(html));
+  const view = viewWhere((each) => each.id === turn && isRunning(each));
+  if (view) following(() => view.showAnswer(html));
 }
 
 function refused({ message, id, turn }) {
+  const unconfirmed = kept("unconfirmed");
   const view = running();
-  if (view && id === view.turn.message_id) {
+  if (id && id === unconfirmed?.id) {
     keep("unconfirmed", null);
+    views.get(id).root.remove();
     views.delete(id);
-    view.root.remove();
-    composer.giveBack(view.turn.question);
-  } else if (view && turn === view.turn.id) {
+    if (unconfirmed.type === "ask") composer.giveBack(unconfirmed.question);
+    catchUp();
+  } else if (turn && turn === view?.turn.id) {
     return show({ ...view.turn, html: view.part(".answer").innerHTML, state: "failed", error: message });
   }
   reflect();
@@ -110,10 +144,10 @@ function following(change) {
 
 /** A first question has made a conversation: take its address, and its heading and list from its page. */
 async function adopt(id) {
-  const draft = recall("draft");
-  keep("draft", null);
+  const typed = kept("typed");
+  keep("typed", null);
   conversation = id;
-  keep("draft", draft);
+  keep("typed", typed);
   history.replaceState(null, "", `/chat/${id}`);
   const response = await fetch(location.href).catch(() => null);
   if (!response?.ok || response.redirected) return;
@@ -124,18 +158,21 @@ async function adopt(id) {
 
 byId("stop").onclick = stop;
 on("click", "[data-ask]", (button) => ask(button.dataset.ask) && composer.focus());
-document.addEventListener("keydown", (event) => {
-  if (isComposing(event) || document.querySelector("dialog[open], :popover-open")) return;
-  if (event.key === "Escape" && !closePanel()) stop();
-  if (event.key === "/" && !event.target.matches("input, textarea") && !event.ctrlKey && !event.metaKey) {
-    event.preventDefault();
-    if (!byId("question").checkVisibility({ visibilityProperty: true })) closePanel();
-    composer.focus();
-  }
-});
+otherTabs.onmessage = ({ data }) => data === conversation && catchUp();
+addEventListener("focus", catchUp);
+setUpShortcuts({ stop, focus: composer.focus, latest: () => latest()?.root });
+watchNotices(({ id }) => viewWhere((turn) => turn.id === id) && send({ type: "follow", turn: id }));
 
 JSON.parse(byId("saved-turns").textContent).forEach(show);
-const unconfirmed = recall("unconfirmed");
-if (unconfirmed && !views.has(unconfirmed.id)) showUnconfirmed(unconfirmed);
-else keep("unconfirmed", null);
-scroller.scrollTop = byId("turns").lastElementChild?.offsetTop ?? 0;
+if (views.has(kept("unconfirmed")?.id)) keep("unconfirmed", null);
+if (kept("unconfirmed")) showUnconfirmed();
+composer.chooseCollection(latest()?.turn.collection);
+scroller.scrollTop = (byId(location.hash.slice(1)) ?? byId("turns").lastElementChild)?.offsetTop ?? 0;
+
+// The search page hands its words over through the tab's storage, so that no link can ask in a member's name.
+const handedOver = !conversation && JSON.parse(sessionStorage.getItem("handed-over"));
+sessionStorage.removeItem("handed-over");
+if (handedOver) {
+  composer.chooseCollection(handedOver.collection);
+  ask(handedOver.question);
+}

@@ -8,7 +8,7 @@ let opener;
 let wanted;
 let closeReader;
 
-on("click", ".cite, .source, #panel [data-in-reader]", async (link, event) => {
+on("click", ".cite, .source, .result, #panel [data-in-reader]", async (link, event) => {
   if (event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (!panel.contains(link)) opener = link;
@@ -44,5 +44,5 @@ function fill(...content) {
 }
 
 function markCurrent(url) {
-  for (const link of document.querySelectorAll(".cite, .source")) link.ariaCurrent = link.pathname === url ? "true" : null;
+  for (const link of document.querySelectorAll(".cite, .source, .result")) link.ariaCurrent = link.pathname === url ? "true" : null;
 }

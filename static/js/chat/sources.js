@@ -1,9 +1,11 @@
 // A turn's sources as cards.
-import { element } from "../dom.js";
+import { byId, element } from "../dom.js";
 
 const ALWAYS_SHOWN = 2;
 const NEAREST = 3;
 const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+
+export const day = (isoDate) => days.format(new Date(isoDate));
 
 export function showSources(row, sources, { finished }) {
   const citedFirst = finished ? sources.toSorted((a, b) => b.cited - a.cited) : sources;
@@ -39,11 +41,18 @@ export function nearestDocuments(sources) {
 
 function card(source) {
   const section = source.headings.at(-1) !== source.title && source.headings.at(-1);
-  const facts = [source.outdated && "Outdated", source.page && `p. ${source.page}`, days.format(new Date(source.changed))];
-  return element(
+  const facts = [source.page && `p. ${source.page}`, day(source.changed)];
+  const link = element(
     "a",
-    { className: source.outdated ? "source outdated" : "source", href: source.url, title: `${source.title}\n${source.file}` },
+    { className: "source", href: source.url, title: [source.title, section, source.file].filter(Boolean).join("\n") },
     element("strong", {}, source.title),
-    element("small", {}, element("span", {}, section), element("span", {}, facts.filter(Boolean).join(" · "))),
+    element(
+      "small",
+      {},
+      source.internal ? byId("internal-template").content.cloneNode(true) : element("span", {}, section),
+      element("span", {}, facts.filter(Boolean).join(" · ")),
+    ),
   );
+  link.dataset.n = source.n;
+  return link;
 }

@@ -1,6 +1,11 @@
 // One question and its answer on the page. The server renders the answer's HTML; all else goes in as text.
-import { byId, copy, element, notice } from "../dom.js";
-import { nearestDocuments, showSources } from "./sources.js";
+import { byId, copy, element, toast } from "../dom.js";
+import { request } from "../server.js";
+import { caveats, ending, unsupported } from "./caveats.js";
+import { formatsOf } from "./clipboard.js";
+import { forgetEdits, makeEditable, makeFixed } from "./draft.js";
+import { setUpFeedback, showFeedback } from "./feedback.js";
+import { day, showSources } from "./sources.js";
 
 const LONG_QUESTION = 200;
 
@@ -9,15 +14,14 @@ export const isRunning = (turn) => turn.state === "searching" || turn.state === 
 export class TurnView {
   root = byId("turn-template").content.firstElementChild.cloneNode(true);
 
-  constructor(turn) {
-    const question = this.part(".question");
-    question.textContent = turn.question;
-    if (turn.question.length > LONG_QUESTION || turn.question.split("\n").length > 3) {
-      question.classList.add("long");
-      question.tabIndex = 0;
-    }
-    this.part("[data-again]").dataset.ask = turn.question;
-    this.part("[data-copy-answer]").onclick = () => this.copyAnswer();
+  constructor(turn, { repeat }) {
+    this.part("[data-again]").onclick = () => repeat(this.turn, this.turn.draft);
+    this.part("[data-draft]").onclick = () => repeat(this.turn, true);
+    this.part("[data-copy]").onclick = () => this.copy({ rich: true });
+    this.part("[data-copy-plain]").onclick = () => this.copy({ rich: false });
+    this.part("[data-revert]").onclick = () => this.revert();
+    for (const part of [".reply", ".verified"]) this.part(part).oncopy = () => this.post("copied");
+    setUpFeedback(this);
     this.show(turn);
   }
 
@@ -25,75 +29,129 @@ export class TurnView {
     return this.root.querySelector(selector);
   }
 
+  /** A question that is asked again right away is not spelled out twice. */
+  follows(previous) {
+    const { repeats, question } = this.turn;
+    this.root.classList.toggle("repeated", Boolean(repeats) && previous?.question === question);
+  }
+
   show(turn) {
     this.turn = turn;
     const finished = !isRunning(turn);
     const declined = turn.kind === "declined";
+    const isLetter = turn.draft && !declined && !turn.withheld && (!finished || Boolean(turn.html));
+    this.root.id = turn.id ? `turn-${turn.id}` : "";
     this.root.dataset.state = turn.state;
+    this.showQuestion();
     showSources(this.part(".sources"), declined ? [] : turn.sources, { finished });
+    this.showVerified();
+    this.part(".reply").classList.toggle("letter", isLetter);
     this.showAnswer(turn.html);
-    this.part(".quoted-label").hidden = turn.kind !== "quoted" || !turn.html;
+    if (turn.withheld || turn.withdrawn) forgetEdits(turn.id);
+    if (isLetter && finished) this.edit();
+    else makeFixed(this.part(".answer"));
+    const label = turn.kind === "quoted" ? "Quoted from your documents" : turn.verified && "From your documents";
+    this.part(".answer-label").textContent = (!turn.draft && turn.html && label) || "";
     this.part(".caveats").replaceChildren(...caveats(turn));
     this.part(".ending").replaceChildren(...(finished ? ending(turn) : []));
-    this.part("[data-copy-answer]").hidden = !finished || declined || !turn.html;
-    this.part("[data-again]").hidden = !finished || (turn.state === "done" && !turn.withheld && !turn.degraded);
+    this.part(".turn-actions").hidden = !finished;
+    if (finished) this.showActions({ isLetter, answered: !declined && Boolean(turn.html || turn.verified) });
+  }
+
+  showQuestion() {
+    const { question, draft, repeats } = this.turn;
+    const heading = this.part(".question");
+    if (heading.textContent !== question) heading.textContent = question; // the server masks card numbers
+    if (question.length > LONG_QUESTION || question.split("\n").length > 3) {
+      heading.classList.add("long");
+      heading.tabIndex = 0;
+    }
+    this.part(".turn-label").textContent = draft ? "Reply for the customer" : repeats ? "Asked again" : "";
+  }
+
+  showVerified() {
+    const { verified, draft } = this.turn;
+    this.part(".verified").hidden = !verified;
+    this.part(".verified .prose").innerHTML = verified && !draft ? verified.html : "";
+    const links = (verified?.sources ?? []).flatMap(({ title, url, internal }) => [" · ", element("a", { href: url }, title), internal ? " (internal)" : ""]);
+    const facts = verified && [verified.owner, day(verified.verified), !verified.customer_safe && "Internal"];
+    this.part(".verified-facts").replaceChildren(facts ? facts.filter(Boolean).join(" · ") : "", ...links);
+    this.part(".verified-question").textContent = verified?.question ?? "";
+  }
+
+  showActions({ isLetter, answered }) {
+    const turn = this.turn;
+    const stands = turn.state === "done" && !turn.withheld && !turn.withdrawn && !turn.degraded && !turn.recalls.length;
+    const visible = {
+      "[data-copy]": answered,
+      "[data-copy-plain]": isLetter,
+      "[data-draft]": answered && !turn.draft,
+      "[data-promote]": answered && stands && !turn.verified,
+      ".judgement": !turn.withheld,
+    };
+    for (const [selector, shows] of Object.entries(visible)) this.part(selector)?.toggleAttribute("hidden", !shows);
+    this.part("[data-copy]").classList.toggle("quiet", !isLetter);
+    this.part("[data-copy]").classList.toggle("primary", isLetter);
+    this.part("[data-again]").classList.toggle("terse", stands);
+    this.part("[data-again] span").textContent = this.part("[data-again]").title = stands ? "Regenerate" : "Ask again";
+    this.part("[data-why]").href = `/turns/${turn.id}/why`;
+    this.part("[data-promote]")?.setAttribute("href", `/verified/new?turn=${turn.id}`);
+    showFeedback(this);
   }
 
   /** Paragraphs that have not changed stay in place, so a selection or a click in them survives the stream. */
   showAnswer(html) {
+    const doing = this.turn.state === "searching" ? "Searching your documents…" : "Reading the sources…";
+    this.part(".working").textContent = isRunning(this.turn) && !html ? doing : "";
+    if (html === this.html) return;
+    this.html = html;
     const answer = this.part(".answer");
+    makeFixed(answer);
     const fresh = [...element("template", { innerHTML: html }).content.children];
-    const old = [...answer.children];
+    const old = [...answer.childNodes];
     const changedAt = old.findIndex((child, at) => !child.isEqualNode(fresh[at] ?? null));
     const kept = changedAt < 0 ? old.length : changedAt;
     for (const child of old.slice(kept)) child.remove();
     answer.append(...fresh.slice(kept));
-    const doing = this.turn.state === "searching" ? "Searching your documents…" : "Reading the sources…";
-    this.part(".working").textContent = isRunning(this.turn) && !html ? doing : "";
   }
 
-  /** For pasting into a reply, where citation marks would mean nothing. */
-  copyAnswer() {
-    const answer = this.part(".answer").cloneNode(true);
-    for (const mark of answer.querySelectorAll(".cite")) {
-      const before = mark.previousSibling;
-      if (before instanceof Text) before.data = before.data.trimEnd();
-      mark.remove();
-    }
-    if (this.turn.kind === "quoted") {
-      return copy({ "text/plain": [...answer.children].map((quote) => quote.textContent).join("\n\n") });
-    }
-    const html = answer.innerHTML;
-    for (const list of answer.querySelectorAll("ul, ol")) {
-      [...list.children].forEach((item, at) => {
-        item.firstChild?.replaceData?.(0, item.firstChild.data.search(/\S|$/), "");
-        item.prepend(list.matches("ol") ? `${list.start + at}. ` : "- ");
-      });
-    }
-    const text = [...answer.children].map((block) => block.textContent.trim().replace(/\n{3,}/g, "\n\n"));
-    copy({ "text/html": html, "text/plain": text.join("\n\n") });
+  edit() {
+    if (this.part(".answer").contentEditable === "true") return;
+    makeEditable(this.part(".answer"), this.turn.id, (edited) => (this.part("[data-revert]").hidden = !edited));
   }
-}
 
-function caveats(turn) {
-  return [
-    turn.withheld && notice("", "This answer is withheld. A document behind it was deleted, or is no longer shared with you."),
-    turn.degraded && notice("warning", "Part of the search failed, so a better source may be missing."),
-    turn.uncertain && turn.kind !== "declined" && notice("warning", "The sources match only loosely. Check them before you reply."),
-    turn.sources.some((source) => source.cited && source.outdated) &&
-      notice("warning", "A cited document has been replaced or archived since this answer."),
-  ].filter(Boolean);
-}
+  revert() {
+    forgetEdits(this.turn.id);
+    this.html = null;
+    this.show(this.turn);
+    this.part(".answer").focus();
+  }
 
-function ending(turn) {
-  if (turn.withheld) return [];
-  if (turn.state === "stopped") return [notice("", turn.html ? "Stopped. This answer is incomplete." : "Stopped.")];
-  if (turn.state === "failed") return [notice("error", `${turn.html ? "This answer is incomplete. " : ""}${turn.error}`)];
-  if (turn.kind !== "declined") return [];
-  const codes = turn.suggested_codes.map((code) => {
-    const button = element("button", { className: "small" }, `Ask about ${code}`);
-    button.dataset.ask = code;
-    return button;
-  });
-  return [...(codes.length ? [element("div", { className: "row" }, ...codes)] : []), ...nearestDocuments(turn.sources)];
+  copy({ rich }) {
+    const { verified, draft, sources } = this.turn;
+    const takesVerified = verified && !draft;
+    const formats = formatsOf(this.part(takesVerified ? ".verified .prose" : ".answer"));
+    copy(rich ? formats : { "text/plain": formats["text/plain"] });
+    this.post("copied");
+    if (!takesVerified && unsupported(this.turn).length) this.warn("Check the marked sentences before you send it.");
+    else if (takesVerified ? !verified.customer_safe : sources.some((each) => each.cited && each.internal)) {
+      this.warn("This is internal. For a customer, use “Draft a reply”.");
+    }
+  }
+
+  warn(text) {
+    toast(`${byId("toast").textContent.replace(/\.?$/, ".")} ${text}`);
+  }
+
+  /** Resolves to whether the server took it. */
+  async post(action, fields = {}) {
+    const reply = await request(`/turns/${this.turn.id}/${action}`, new URLSearchParams(fields));
+    if (reply.error) toast(reply.error);
+    else if (!isRunning(reply.turn) && JSON.stringify({ ...reply.turn, copied: this.turn.copied }) !== JSON.stringify(this.turn)) this.show(reply.turn);
+    return !reply.error;
+  }
+
+  spoken() {
+    return [...this.root.querySelectorAll(".notice, .verified .prose, .answer")].map((part) => part.textContent).join(" ");
+  }
 }

@@ -69,6 +69,7 @@ def scene(cast):
             "conversation_id": turn.conversation_id,
             "turn_id": turn.id,
             "n": 1,
+            "chunk_id": document.current.chunks.first().id,
             "source_id": add_source("website", "http://127.0.0.1:9/", cast.general.id, 0, actor=cast.admin).id,
         }
     )
@@ -161,6 +162,12 @@ def test_pages_and_failures_forbid_inline_script_framing_and_caching(cast):
         assert "script-src 'self';" in response["Content-Security-Policy"]
         assert "frame-ancestors 'none'" in response["Content-Security-Policy"]
         assert response["Cache-Control"] == "no-store"
+
+
+def test_an_unknown_host_name_is_told_the_setting(client, db):
+    response = client.get("/sign-in", headers={"Host": "help.acme.example"})
+    assert response.status_code == 400
+    assert "FOOTNOTE_PUBLIC_URL" in response.text
 
 
 def test_a_browser_checks_static_files_again_before_each_use(client, db):

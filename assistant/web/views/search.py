@@ -1,0 +1,60 @@
+"""The search page. As JSON, its results come while the member types."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.template.loader import render_to_string
+from django.urls import path
+
+from assistant.chat.lookup import access_chunk, look_up
+from assistant.chat.snippets import snippet
+from assistant.chat.wording import body_of
+from assistant.documents.access import Narrowing, readable_collections
+from assistant.errors import Throttled
+from assistant.tenants.models import Member
+from assistant.web.layout import Span
+from assistant.web.requests import optional_number, text, wants_json
+from assistant.web.rules import for_members
+from assistant.web.views.documents import reader_body
+from retrieval.index import IndexUnavailable
+from retrieval.models import ModelError
+
+SHORTEST, LONGEST = 2, 300
+
+
+@for_members
+def search(request: HttpRequest, member: Member) -> HttpResponse:
+    words = text(request.GET, "q").strip()[:LONGEST]
+    narrowing = Narrowing(collection_id=optional_number(request.GET, "collection"))
+    context = {"words": words, "chosen": narrowing.collection_id}
+    context |= _results(member, words, narrowing) if len(words) >= SHORTEST else {}
+    if wants_json(request):
+        return JsonResponse({"html": render_to_string("search/results.html", context)})
+    return render(request, "search/search.html", {**context, "collections": readable_collections(member)})
+
+
+@for_members
+def passage(request: HttpRequest, member: Member, chunk_id: int) -> HttpResponse:
+    chunk = access_chunk(member, chunk_id)
+    body = reader_body(request, chunk.version, Span(chunk.start, chunk.end))
+    context = {"document": chunk.version.document, "version": chunk.version, "source": chunk, **body}
+    if wants_json(request):
+        return JsonResponse({"html": render_to_string("documents/reader.html", {**context, "in_panel": True}, request)})
+    return redirect("document", chunk.version.document_id)
+
+
+def _results(member: Member, words: str, narrowing: Narrowing) -> dict[str, Any]:
+    try:
+        hits = look_up(member, words, narrowing)
+    except Throttled as error:
+        return {"problem": str(error)}
+    except (IndexUnavailable, ModelError):
+        return {"problem": "Search is unavailable. Try again shortly; `footnote doctor` tells an admin why."}
+    return {"searched": True, "results": [(hit, snippet(body_of(hit.headings, hit.text), words)) for hit in hits]}
+
+
+urlpatterns = [
+    path("search", search, name="search"),
+    path("search/passages/<int:chunk_id>", passage, name="passage"),
+]

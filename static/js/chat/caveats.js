@@ -1,0 +1,60 @@
+// What an agent should know before passing an answer on, and how a turn ended.
+import { element, notice } from "../dom.js";
+import { nearestDocuments } from "./sources.js";
+
+const RECALLS = {
+  changed: "has changed since this answer.",
+  removed: "no longer has this passage.",
+  archived: "has been archived since this answer.",
+  internal: "is no longer marked customer-safe.",
+};
+
+export const unsupported = (turn) => turn.sentences.filter((sentence) => !sentence.supported);
+
+export function caveats(turn) {
+  const answered = turn.kind !== "declined";
+  const doubts = unsupported(turn);
+  const doubted = doubts.length === 1 ? "One sentence is" : `${doubts.length} sentences are`;
+  const warnings = [
+    turn.degraded && "Part of the search failed, so a better source may be missing.",
+    turn.uncertain && answered && "The sources match only loosely. Check them before you reply.",
+    turn.disputed && (turn.draft ? "The sources disagree. This draft follows the newer one." : "The sources disagree."),
+    doubts.length > 0 && [`${doubted} not supported by the sources.`, ...(turn.draft ? doubts.map((each) => each.reason) : [])].join(" "),
+  ];
+  const saysMore = turn.internal_says_more && answered;
+  return [
+    ...recalls(turn),
+    ...warnings.filter(Boolean).map((text) => notice("warning", text)),
+    ...(saysMore ? [notice("", "Internal documents say more about this. None of it is in the draft.")] : []),
+  ];
+}
+
+/** What has happened to an answer since it was given. */
+export function recalls(turn) {
+  if (turn.withheld) return [notice("", "This answer is withheld. A document behind it was deleted, or is no longer shared with you.")];
+  const withdrawn = turn.withdrawn ? [notice("warning", "The verified answer that was shown here has been withdrawn.")] : [];
+  return [...withdrawn, ...turn.recalls.map(recall)];
+}
+
+function recall({ change, title, document, old_html, new_html }) {
+  const wording = (label, html) => html && element("div", {}, element("p", { className: "eyebrow" }, label), element("p", { dir: "auto", innerHTML: html }));
+  return element(
+    "div",
+    { className: "recall" },
+    element("p", { className: "notice warning" }, element("a", { href: `/library/${document}` }, title), ` ${RECALLS[change]}`),
+    change !== "internal" && element("div", { className: "wordings" }, wording("It said", old_html), wording("It now says", new_html)),
+  );
+}
+
+export function ending(turn) {
+  if (turn.withheld) return [];
+  if (turn.state === "stopped") return [notice("", turn.html ? "Stopped. This answer is incomplete." : "Stopped.")];
+  if (turn.state === "failed") return [notice("error", `${turn.html ? "This answer is incomplete. " : ""}${turn.error}`)];
+  if (turn.kind !== "declined") return [];
+  const codes = turn.suggested_codes.map((code) => {
+    const button = element("button", { className: "small" }, `Ask about ${code}`);
+    button.dataset.ask = code;
+    return button;
+  });
+  return [...(codes.length ? [element("div", { className: "row" }, ...codes)] : []), ...nearestDocuments(turn.sources)];
+}
