@@ -30,6 +30,7 @@ _ASKERS = frozenset(vocabulary.ASKERS.split())
 _OPENINGS = frozenset(map(whole_term, ["howlong", "why", "not"]))
 _LIGHT = frozenset(vocabulary.LIGHT.split())
 _TELLING = frozenset(map(whole_term, vocabulary.TELLING.split()))
+_RIVALS = [frozenset(map(whole_term, line.split())) for line in vocabulary.RIVALS.strip().splitlines()]
 _NUMBERS = {word: str(number) for number, word in enumerate(vocabulary.NUMBERS.split())}
 _MEANINGS = {
     tuple(map(whole_term, entry.replace("into", "to").split())): whole_term(line.split(",")[0].replace(" ", ""))
@@ -65,13 +66,19 @@ class Gist:
 
     def bar_to_group(self, other: "Gist") -> float:
         """The similarity at which both belong to one gap, where a wrong match costs far less."""
-        return min(self.bar_to_answer(other), SAME_NEED) if self._agrees(other) else NEVER
+        if not self._agrees(other):
+            return NEVER
+        shared = self.subject & other.subject
+        mostly_shared = len(shared) >= max(2, len(self.subject) - 1, len(other.subject) - 1)
+        return min(self.bar_to_answer(other), SAME_SUBJECT if mostly_shared else SAME_NEED)
 
     def _agrees(self, other: "Gist") -> bool:
         """Whether no code, number, name, negation or direction sets the two apart."""
+        ours, theirs = self.subject - other.subject, other.subject - self.subject
         return (
             self.facts == other.facts
-            and not (self.subject ^ other.subject) & _TELLING
+            and not (ours | theirs) & _TELLING
+            and not any(ours & rivals and theirs & rivals for rivals in _RIVALS)
             and self.names <= other.words
             and other.names <= self.words
             and self._negates_alike(other)

@@ -68,11 +68,25 @@ SYNONYMS = """
     2fa, two factor authentication, two-factor authentication, two-step verification
 """
 
-# Questions that differ in one of these are about different things, however alike they read.
+# A question with one of these is about something else than a question without it, however alike they read.
 TELLING = """
-    after annual basic before business disable downgrade enable enterprise export free import lite maximum mini minimum
-    monthly off out plus premium pro signin signout standard ultra upgrade without android ios iphone ipad linux mac
-    windows max over under dollar euro pound yen percent minute hour day week month year
+    basic business enterprise lite max mini plus premium pro standard ultra android ios ipad iphone linux mac windows
+"""
+
+# So is a question with another word of the same line.
+RIVALS = """
+    enable disable off
+    signin signout signup
+    upgrade downgrade
+    import export
+    upload download
+    add delete
+    before after
+    over under
+    maximum minimum
+    daily weekly monthly annual
+    minute hour day week month year
+    dollar euro pound yen percent
 """
 
 NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"

@@ -7,9 +7,11 @@ from pathlib import Path
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
 
+from assistant.demo.activity import play_activity
 from assistant.documents.access import readable_documents
-from assistant.documents.collections import save_collection
+from assistant.documents.collections import mark_collection, save_collection
 from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.waiting import importing
 from assistant.errors import UserError
 from assistant.operations.erase import erase_tenant
 from assistant.tenants.access import EVERYONE, built_in_admin, group_principal, require_admin
@@ -17,6 +19,10 @@ from assistant.tenants.actions import ensure_tenant, save_group
 from assistant.tenants.models import Member, Milestone, Tenant
 
 FOLDER = Path(__file__).parent
+UNPLAYED = "demo awaits its activity"
+BUSY_TENANT = "halcyon"
+PUBLIC_COLLECTION = "Help centre"
+PUBLIC_LINKS = {"cancel-your-subscription.md": "https://help.halcyon.example/cancel"}  # for a draft to link to
 RESTRICTED_COLLECTION = "Billing escalations"
 BILLING_AGENT = "billing"
 # Tenant, then each persona's mailbox, name and role.
@@ -24,16 +30,31 @@ PERSONAS = {
     "halcyon": [
         ("agent", "Support agent", Member.Role.AGENT),
         (BILLING_AGENT, "Billing agent", Member.Role.AGENT),
+        ("lead", "Team lead", Member.Role.LEAD),
         ("admin", "Admin", Member.Role.ADMIN),
     ],
     "fernway": [("agent", "Support agent", Member.Role.AGENT)],
 }
 
 
-@transaction.atomic
 def load_demo() -> list[Tenant]:
-    """Return the demo's tenants. It loads once in an install's life, and never into a real company of the same name."""
+    """Return the demo's tenants, indexed and with a month of activity. A later call finds nothing to do."""
+    tenants = add_demo()
+    if (unplayed := Milestone.objects.filter(name=UNPLAYED)).exists():
+        for tenant in tenants:
+            with importing(tenant.id):
+                pass
+        if unplayed.delete()[0] and (busy := next((each for each in tenants if each.slug == BUSY_TENANT), None)):
+            with importing(busy.id):
+                play_activity(busy)
+    return tenants
+
+
+@transaction.atomic
+def add_demo() -> list[Tenant]:
+    """Its people and files. They are added once in an install's life, and never to a real company of the same name."""
     if Milestone.objects.get_or_create(name="demo loaded")[1]:
+        Milestone.objects.create(name=UNPLAYED)
         for slug in PERSONAS:
             if not Tenant.objects.filter(slug=slug).exists():
                 _load_tenant(ensure_tenant(slug.title(), Tenant.Kind.DEMO))
@@ -85,5 +106,8 @@ def _load_tenant(tenant: Tenant) -> None:
         if folder.name == RESTRICTED_COLLECTION:
             readers = group_principal(save_group("Billing", [personas[BILLING_AGENT].id], actor=actor).id)
         collection = save_collection(folder.name, [readers], actor=actor)
+        if folder.name == PUBLIC_COLLECTION:
+            mark_collection(collection.id, customer_safe=True, actor=actor)
         for file in sorted(folder.iterdir()):
-            add_document(collection, Upload(path=file.name, data=file.read_bytes()), OnCollision.ASK, actor=actor)
+            upload = Upload(path=file.name, data=file.read_bytes(), origin_url=PUBLIC_LINKS.get(file.name, ""))
+            add_document(collection, upload, OnCollision.ASK, actor=actor)

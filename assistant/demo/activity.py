@@ -1,0 +1,96 @@
+"""A month of work at the demo's desk. All of it goes through the real actions and searches; only dates are set back."""
+
+import asyncio
+import json
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from assistant.answers.actions import AnswerFields, save_answer
+from assistant.answers.sources import current_chunks
+from assistant.chat.actions import TurnRequest, add_turn, end_turn, save_findings
+from assistant.chat.answers import whole_answer
+from assistant.chat.feedback import note_copy, rate_turn, share_turn
+from assistant.chat.findings import find_sources
+from assistant.chat.models import Conversation, Turn
+from assistant.documents.access import Narrowing, readable_documents
+from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.gaps.access import visible_misses
+from assistant.gaps.actions import ask_again, catch_up
+from assistant.tenants.access import EVERYONE
+from assistant.tenants.models import Member, Tenant
+from retrieval.types import Question
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastTurn:
+    days_ago: int
+    by: str  # a persona's mailbox
+    question: str
+    draft: bool = False
+    rating: int = 0
+    reason: str = ""
+    shared: bool = False
+    copied: bool = False
+
+
+def play_activity(tenant: Tenant) -> None:
+    """The tenant's documents are indexed. This leaves jobs for a worker to finish."""
+    script = json.loads(Path(__file__).with_name("activity.json").read_text("utf-8"))
+    personas = {member.email.partition("@")[0]: member for member in tenant.members.all()}
+    lead = personas["lead"]
+    for answer in script["verified"]:
+        _verify(lead, **answer)
+    for each in script["turns"]:
+        _play(personas[each["by"]], PastTurn(**each))
+    catch_up(actor=lead)
+    _close_gap(lead, script["closes_a_gap"])
+    _revise(lead, **script["revision"])
+
+
+def _play(member: Member, past: PastTurn) -> None:
+    turn, _ = add_turn(member, TurnRequest(question=past.question, draft=past.draft))
+    findings = find_sources(member, Question(turn.question), Narrowing(customer_safe=past.draft))
+    if findings.kind == Turn.Kind.WRITTEN:  # starting the demo must not spend the LLM's time or money
+        findings = replace(findings, kind=Turn.Kind.QUOTED, prompt=[])
+    save_findings(member, turn, findings, [])
+    with ThreadPoolExecutor(1) as thread:  # the caller may have an event loop of its own
+        end_turn(turn.id, thread.submit(asyncio.run, whole_answer(findings)).result(), Turn.State.DONE)
+    rate_turn(turn.id, past.rating, past.reason, actor=member)
+    share_turn(turn.id, past.shared, actor=member)
+    if past.copied:
+        note_copy(turn.id, actor=member)
+    then = timezone.now() - timedelta(days=past.days_ago)
+    Turn.objects.filter(id=turn.id).update(asked=then, copied=then if past.copied else None)
+    Conversation.objects.filter(id=turn.conversation_id).update(updated=then)
+
+
+def _verify(lead: Member, *, questions: list[str], text: str, file: str) -> None:
+    fields = AnswerFields(
+        questions=questions,
+        text=text,
+        owner_id=lead.id,
+        audience=[EVERYONE],
+        review_on=timezone.localdate() + timedelta(days=180),
+        chunk_ids=[chunk.id for chunk in current_chunks(lead).filter(version__document__path=file)],
+        customer_safe=True,
+    )
+    save_answer(fields, actor=lead)
+
+
+def _close_gap(lead: Member, answer: dict[str, Any]) -> None:
+    _verify(lead, **answer)
+    for miss in visible_misses(lead).filter(turn__question__in=answer["questions"]):
+        ask_again(miss.gap_id, actor=lead)
+
+
+def _revise(lead: Member, *, file: str, old: str, new: str) -> None:
+    """This recalls the answer that an agent copied, and suspends the verified one that rests on the same passage."""
+    document = readable_documents(lead).get(path=file)
+    with document.versions.get().file.open() as stored:
+        upload = Upload(path=file, data=stored.read().replace(old.encode(), new.encode()))
+    add_document(document.collection, upload, OnCollision.REPLACE, actor=lead)
