@@ -25,6 +25,8 @@ from benchmarks.eval_sets import (
     share_a_domain,
 )
 from retrieval.confidence import ANSWERS, FOLLOWS, NOT_FOUND_BELOW, Signals, probability
+from retrieval.terms import topic_terms
+from retrieval.types import Question
 
 SMALL_LIBRARIES = (1, 5, 20)  # documents
 
@@ -42,28 +44,48 @@ def observe(corpus: EvalSet, cases: Sequence[Case], *, label: bool, small: bool 
     chance = random.Random(0)
     signals = []
     for case in cases:
-        documents = [*case.relevant, *chance.sample(range(corpus.size), chance.choice(SMALL_LIBRARIES))]
+        documents = [
+            *case.relevant,
+            *case.discussed,
+            *chance.sample(range(corpus.size), chance.choice(SMALL_LIBRARIES)),
+        ]
         scope = replace(SCOPE, principals=frozenset(f"document:{number}" for number in documents)) if small else SCOPE
         signals.append(corpus.search(case.question, scope=scope).signals)
     return Group(corpus.name, label, [each for each in signals if "judged" in each])
 
 
-def strangers(source: EvalSet) -> list[Case]:
-    return [replace(case, relevant=frozenset()) for case in sample(source.answerable, 60)]
+def strangers(cases: Sequence[Case]) -> list[Case]:
+    return [replace(case, relevant=frozenset()) for case in sample(cases, 60)]
+
+
+def terse_questions(corpus: EvalSet) -> list[Case]:
+    """The sets have few questions of two or three words, which agents often type. Short headings stand in."""
+    headings = {
+        heading: Case(Question(heading), frozenset({passage.document_id}))
+        for passage in corpus.passages
+        for heading in (*passage.headings[-1:], passage.title.partition("|")[0].strip())
+        if 2 <= len(topic_terms(heading)) <= 3
+    }
+    return list(headings.values())
 
 
 def follow_groups(sets: Sequence[EvalSet]) -> list[Group]:
     groups = []
     for corpus in sets:
-        if follow_ups := [case for case in corpus.answerable if case.question.history]:
-            groups.append(observe(corpus, follow_ups, label=True))
-        for source in sets:
-            if not any(case.answer for case in source.answerable):
-                continue
-            changed = after_other_conversation(corpus.answerable, source.answerable)
-            groups.append(observe(corpus, sample(changed, 100), label=False))
-            if not share_a_domain(corpus, source):  # a stray question in the middle of a conversation
-                groups.append(observe(source, sample(changed, 30), label=False))
+        if not any(case.answer for case in corpus.answerable):
+            continue  # no conversation can be made of it
+        follow_ups = [case for case in corpus.answerable if case.question.history]
+        strays = [
+            case
+            for source in sets
+            if not share_a_domain(corpus, source)
+            for case in strangers(source.answerable) + strangers(terse_questions(source))
+        ]
+        for small in (False, True):
+            groups.append(observe(corpus, sample(follow_ups, 250), label=True, small=small))
+            for questions in (corpus.answerable, terse_questions(corpus), strays):
+                changed = after_other_conversation(sample(questions, 600), corpus.answerable)
+                groups.append(observe(corpus, changed[:50], label=False, small=small))
     return [group for group in groups if len(group.signals) >= 20]
 
 
@@ -72,7 +94,9 @@ def answer_groups(sets: Sequence[EvalSet]) -> list[Group]:
     groups += [observe(corpus, sample(corpus.answerable, 100), label=True, small=True) for corpus in sets]
     for corpus, source in permutations(sets, 2):
         if not share_a_domain(corpus, source):
-            groups += [observe(corpus, strangers(source), label=False, small=small) for small in (False, True)]
+            groups += [
+                observe(corpus, strangers(source.answerable), label=False, small=small) for small in (False, True)
+            ]
     return groups
 
 

@@ -54,7 +54,7 @@ class Case:
     question: Question
     relevant: frozenset[int]  # document ids; empty when the question has no answer
     answer: str = ""
-    evidence: Sequence[str] = ()
+    discussed: frozenset[int] = frozenset()  # the documents of an unrelated conversation before it
 
 
 class EvalSet:
@@ -76,7 +76,6 @@ class EvalSet:
                 Question(row["text"], [Message(turn["role"], turn["text"]) for turn in row.get("history", [])]),
                 frozenset(relevant[row["_id"]]),
                 row.get("answer") or "",
-                row.get("evidence") or (),
             )
             for row in _rows(folder / "queries.jsonl")
         ]
@@ -187,7 +186,7 @@ def after_other_conversation(cases: Sequence[Case], others: Sequence[Case]) -> l
                 Message("user", other.question.text),
                 Message("assistant", other.answer),
             ]
-            changed.append(replace(case, question=Question(case.question.text, history)))
+            changed.append(replace(case, question=Question(case.question.text, history), discussed=other.relevant))
     return changed
 
 

@@ -1,7 +1,7 @@
 """The first stage: BM25 and kNN for the question, and again for the conversation that it may continue."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from retrieval.query import Query
 LEG_SIZE = 50
 CANDIDATES = 40
 HOLDERS = 20
+DROPS_SUBJECT_BELOW = 0.05
+KEEPS_CODE_ABOVE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +30,14 @@ class Legs:
     holders: dict[Code, Scores] = field(default_factory=dict)  # the chunks that hold each code
     likeness: float = 0  # the similarity of the question to the conversation
 
-    def without_history(self) -> "Legs":
-        own = {code: hits for code, hits in self.holders.items() if not code.inherited}
-        return Legs(keyword=self.keyword, vector=self.vector, holders=own)
+    def given(self, follows: float) -> "Legs":
+        """What is left to rank by, given the probability that the question continues the conversation."""
+        holders = {
+            code: hits for code, hits in self.holders.items() if not code.inherited or follows > KEEPS_CODE_ABOVE
+        }
+        if follows < DROPS_SUBJECT_BELOW:
+            return Legs(keyword=self.keyword, vector=self.vector, holders=holders)
+        return replace(self, holders=holders)
 
     def candidates(self) -> list[int]:
         """The best by reciprocal rank fusion, after any that hold a code which the question asks about."""

@@ -4,6 +4,7 @@
 """
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
@@ -15,7 +16,14 @@ from retrieval.types import Passage
 
 Signals = dict[str, float]
 
-FOLLOWS = {"bias": 2.98, "length": -0.52, "likeness": 8.96, "similarity": -2.77, "fit": 3.4, "new_terms": -2.23}
+FOLLOWS = {
+    "bias": -0.64,
+    "likeness": 4.81,
+    "lead_elsewhere": -1.68,
+    "new_terms": -0.94,
+    "known_share": 3.19,
+    "refers_back": 4.27,
+}
 ANSWERS = {
     "bias": -2.9,
     "similarity": 13.04,
@@ -26,9 +34,14 @@ ANSWERS = {
     "coverage_of_context": 7.47,
 }
 
-DROPS_SUBJECT_BELOW = 0.05
 NOT_FOUND_BELOW = 0.4
 UNCERTAIN_BELOW = 0.8
+SO_FAR = 0.7  # a chunk belongs to the conversation so far if it matches this nearly as well as the best one
+
+_REFERS_BACK = re.compile(
+    r"(?i)^\W*(?:and|but|so|or|then|yes|no|ok|okay|what about|how about|what if)\b"
+    r"|\b(?:it|its|that|this|they|them|their|those|these|also|too|else|instead|same)\b"
+)
 
 
 class Verdict(StrEnum):
@@ -52,19 +65,20 @@ def verdict_for(signals: Signals) -> Verdict:
 
 
 def follow_signals(query: Query, legs: Legs, passages: Mapping[int, Passage]) -> Signals:
-    so_far = [passages[chunk_id] for chunk_id in list(legs.history_keyword)[:3]]
-    documents = {passage.document_id for passage in so_far}
+    best_match = max(legs.history_keyword.values(), default=0)
+    so_far = [chunk_id for chunk_id, score in legs.history_keyword.items() if score >= SO_FAR * best_match][:3]
+    documents = {passages[chunk_id].document_id for chunk_id in so_far}
     keyword, vector = keyword_lift(legs.keyword), vector_lift(legs.vector)
     own = {chunk_id: keyword.get(chunk_id, 0) + vector.get(chunk_id, 0) for chunk_id in keyword | vector}
     in_place = [chunk_id for chunk_id in own if passages[chunk_id].document_id in documents]
-    known = set(query.history_terms).union(*map(passage_terms, [*so_far, *(passages[each] for each in in_place[:5])]))
+    known = set(query.history_terms).union(*(passage_terms(passages[each]) for each in so_far + in_place[:5]))
     return {
-        "length": math.log1p(len(query.topic)),
         "likeness": legs.likeness,
-        "similarity": max(legs.vector.values(), default=0),
-        # Do the conversation's documents match the question as well as any others?
-        "fit": max((own[chunk_id] for chunk_id in in_place), default=0) / (max(own.values(), default=0) or 1),
+        # How much better does the question match some other document than those of the conversation?
+        "lead_elsewhere": max(own.values(), default=0) - max((own[chunk_id] for chunk_id in in_place), default=0),
         "new_terms": math.log1p(len(query.topic - known)),
+        "known_share": coverage(query, known),
+        "refers_back": bool(_REFERS_BACK.search(query.text)) / math.sqrt(len(query.topic) or 1),
     }
 
 

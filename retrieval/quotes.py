@@ -1,7 +1,8 @@
 """The answer when there is no LLM: the sentences or steps that answer, word for word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from retrieval.context import is_remedy
 from retrieval.entries import body_start, heading_path, passage_terms
 from retrieval.models import Embedder, Reranker
 from retrieval.query import Query, read_question
+from retrieval.rank import names_title
 from retrieval.sentences import Span, first_words, sentence_spans
 from retrieval.terms import terms
 from retrieval.twins import Wording
@@ -18,9 +20,9 @@ from retrieval.types import Passage, Question
 READ = 4  # passages
 MOST_SENTENCES = 48
 MOST_QUOTES = 3
-QUOTE_WORDS = 60
+QUOTE_WORDS = 90
 PROCEDURE_WORDS = 300
-ANSWER_WORDS = 120
+ANSWER_WORDS = 140
 PLACE_PENALTY = 1.5  # logits for each place that a passage stands below the first
 MARGIN = 5  # logits by which a further quote may trail the best
 
@@ -52,25 +54,27 @@ def select_quotes(
 ) -> list[Quote]:
     query = read_question(question, embedder)
     sentences = [sentence for place, passage in enumerate(passages) for sentence in _sentences(place, passage)]
-    places = _quotable(query, passages)
-    candidates = [sentence for sentence in sentences if sentence.place in places]
+    about_code = _about_code(query, passages)
+    sentences = [sentence for sentence in sentences if not about_code or sentence.place in about_code]
+    # Asked about Atlas, the page of that name answers alone: a line from Atlas Pro would only mislead.
+    named = passages[0].title if passages and names_title(query, passages[0]) else None
+    candidates = [each for each in sentences if each.place < READ and named in (None, each.passage.title)]
     if not candidates:
-        return [Quote(passage=place, text=passages[place].text) for place in places[:1]]
+        return [Quote(passage=0, text=passage.text) for passage in passages[:1]]
     scored = _scored(candidates, query, embedder, reranker)
+    best_score, best = scored[0]
 
-    quotes: dict[int, Quote] = {}
+    quotes = {best.place: _quote(best)}
+    if remedy := _remedy_for(best, sentences):
+        quotes[remedy.place] = _quote(remedy, PROCEDURE_WORDS // 2)
+    for twin in _twins(best, quotes[best.place], sentences):
+        quotes[best.place] = replace(quotes[best.place], conflicts=True)
+        quotes[twin.place] = replace(_quote(twin), conflicts=True)
     for score, sentence in scored:
         said = sum(len(quote.text.split()) for quote in quotes.values())
-        if len(quotes) == MOST_QUOTES or said >= ANSWER_WORDS or score < scored[0][0] - MARGIN:
+        if len(quotes) >= MOST_QUOTES or said >= ANSWER_WORDS or score < best_score - MARGIN:
             break
         quotes.setdefault(sentence.place, _quote(sentence))
-    best = scored[0][1]
-    if remedy := _remedy_for(best, sentences):
-        quotes = {best.place: quotes[best.place], remedy.place: _quote(remedy, PROCEDURE_WORDS // 2)}
-    if twins := list(
-        _twins(best, [sentence for sentence in sentences if sentence.place in places or len(places) == READ])
-    ):
-        quotes = {twin.place: replace(_quote(twin), conflicts=True) for twin in (best, *twins)}
     return list(quotes.values())
 
 
@@ -79,12 +83,15 @@ def _sentences(place: int, passage: Passage) -> list[_Sentence]:
     return [_Sentence(place, passage, spans, number) for number in range(len(spans))]
 
 
-def _quotable(query: Query, passages: Sequence[Passage]) -> list[int]:
-    """Where the question is about a code, only documents that hold it are quoted."""
+def _about_code(query: Query, passages: Sequence[Passage]) -> list[int]:
+    """The places of the passages that hold the code which the question asks about, if the best one does."""
     asked = {code.term for code in codes_in(query) if code.role != Role.PASSING}
-    if passages and asked.intersection(passage_terms(passages[0])):
-        return [place for place, passage in enumerate(passages) if asked.intersection(passage_terms(passage))][:READ]
-    return list(range(len(passages)))[:READ]
+    places = [place for place, passage in enumerate(passages) if asked.intersection(passage_terms(passage))]
+    if 0 not in places:
+        return []
+    return [
+        place for place, each in enumerate(passages) if place in places or each.document_id == passages[0].document_id
+    ]
 
 
 def _scored(
@@ -117,7 +124,7 @@ def _quote(sentence: _Sentence, words: int = QUOTE_WORDS) -> Quote:
         first -= 1
     while fits(first, last + 1, words) or (fits(first, last + 1, PROCEDURE_WORDS) and _runs_on(sentence, last)):
         last += 1
-    while fits(first - 1, last, words) and not spans[first - 1].is_step:
+    if fits(first - 1, last, words) and not spans[first - 1].is_step:
         first -= 1
     return Quote(passage=sentence.place, text=sentence.through(first, last))
 
@@ -137,11 +144,19 @@ def _remedy_for(best: _Sentence, sentences: Sequence[_Sentence]) -> _Sentence | 
     return next((sentence for sentence in own if is_remedy(sentence.passage)), None)
 
 
-def _twins(best: _Sentence, sentences: Sequence[_Sentence]) -> Iterator[_Sentence]:
-    """Sentences of other documents that say the same as the best one but for a fact."""
-    wording = Wording.of(best.text)
-    documents = {best.passage.document_id}
-    for sentence in sentences:
-        if sentence.passage.document_id not in documents and wording.is_twin_of(Wording.of(sentence.text)):
-            documents.add(sentence.passage.document_id)
-            yield sentence
+def _twins(best: _Sentence, quote: Quote, sentences: Sequence[_Sentence]) -> list[_Sentence]:
+    """For each other document, a sentence that says the same as the best one but for a fact.
+
+    Where a whole passage is the twin of the quoted one, any quoted sentence counts.
+    """
+    quoted = [Wording.of(each.text) for each in sentences if each.place == best.place and each.text in quote.text]
+    wording, whole = Wording.of(best.text), Wording.of(best.passage.text)
+    twins: dict[int, _Sentence] = {}
+    for passage, own in groupby(sentences, lambda sentence: sentence.passage):
+        if passage.document_id != best.passage.document_id:
+            said = quoted if whole.is_twin_of(Wording.of(passage.text)) else [wording]
+            for sentence in own:
+                other = Wording.of(sentence.text)
+                if other not in quoted and any(each.is_twin_of(other) for each in said):
+                    twins.setdefault(passage.document_id, sentence)
+    return list(twins.values())[: MOST_QUOTES - 1]

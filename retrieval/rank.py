@@ -72,7 +72,7 @@ def rank(
         + weights.title * _named_titles(candidates, query)
         - weights.negation * _negated_titles(candidates, query)
     )
-    if follows:
+    if legs.history_vector:
         votes += follows * (
             weights.history_keyword * _document_best(candidates, _of(candidates, keyword_lift(legs.history_keyword)))
             + weights.history_phrases * _document_best(candidates, _shared_phrases(candidates, query.turn_terms))
@@ -114,11 +114,15 @@ def _word_pairs(text: Sequence[str]) -> Iterable[tuple[str, str]]:
     return pairwise(filter(str.isalpha, text))
 
 
-def _named_titles(candidates: Sequence[Passage], query: Query) -> Votes:
+def names_title(query: Query, passage: Passage) -> bool:
     """The question holds the whole title: "Atlas" names the page Atlas, but not the page Atlas Pro."""
-    asked = set(query.terms)
-    titles = [set(terms(passage.title)) for passage in candidates]
-    sizes = np.array([len(title) * (title <= asked) for title in titles])
+    title = set(terms(passage.title))
+    return bool(title) and title.issubset(query.terms)
+
+
+def _named_titles(candidates: Sequence[Passage], query: Query) -> Votes:
+    """Of several named titles, the longest is meant."""
+    sizes = np.array([len(terms(passage.title)) if names_title(query, passage) else 0 for passage in candidates])
     return sizes / max(sizes.max(), 1)
 
 

@@ -11,7 +11,6 @@ from retrieval.candidates import CANDIDATES, LEG_SIZE, Legs, run_legs
 from retrieval.code_check import check_codes
 from retrieval.codes import codes_in
 from retrieval.confidence import (
-    DROPS_SUBJECT_BELOW,
     FOLLOWS,
     Signals,
     Verdict,
@@ -141,8 +140,7 @@ class Searcher:
         legs = run_legs(query, codes, library, self.embedder)
         signals = follow_signals(query, legs, library.passages) if query.history else {}
         follows = probability(FOLLOWS, signals) if query.history and self.tuning.subject_check else float(bool(signals))
-        if follows < DROPS_SUBJECT_BELOW:
-            follows, legs = 0, legs.without_history()
+        legs = legs.given(follows)
         candidates = [library.passages[chunk_id] for chunk_id in legs.candidates()]
         clock.lap("retrieve")
 

@@ -81,10 +81,16 @@ def _paragraphs(body: str) -> list[str]:
     ]
 
 
+def _asks(paragraph: str) -> bool:
+    """It ends on a question, but for a few words of thanks. One that answers its own question does not ask."""
+    *questions, rest = _QUESTION_MARK.split(paragraph)
+    return bool(questions) and len(topic_terms(rest)) <= ENOUGH_TOPIC
+
+
 def _on_topic(paragraphs: list[str], embedder: Embedder) -> list[str]:
     """The last question, with those of the opening and the nearby paragraphs that are about the same thing."""
     nearby = list(range(len(paragraphs)))[-2 * NEARBY_PARAGRAPHS :]
-    last = max((place for place in nearby if _QUESTION_MARK.search(paragraphs[place])), default=nearby[-1])
+    last = max((place for place in nearby if _asks(paragraphs[place])), default=nearby[-1])
     first = last
     while first > 0 and len(topic_terms(" ".join(paragraphs[first : last + 1]))) < ENOUGH_TOPIC:
         first -= 1

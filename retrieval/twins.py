@@ -8,7 +8,7 @@ from rapidfuzz.distance import Indel
 from retrieval.terms import NEGATED, terms, whole_term
 
 COPY = 0.85  # the share of words that two texts have in common, in order
-TWIN = 0.7
+TWIN = 0.8
 
 _FACT_WORDS = frozenset(
     terms(
@@ -40,7 +40,8 @@ class Wording:
         return self.facts == other.facts and self.names == other.names and self._likeness(other) >= COPY
 
     def is_twin_of(self, other: "Wording") -> bool:
-        return self.facts != other.facts and self._likeness(other) >= TWIN
+        """Two texts that differ in a name as well are about different things, and do not disagree."""
+        return self.facts != other.facts and self.names == other.names and self._likeness(other) >= TWIN
 
     def _likeness(self, other: "Wording") -> float:
-        return Indel.normalized_similarity(self.words, other.words)
+        return Indel.normalized_similarity(self.words, other.words) if self.words else 0
