@@ -14,4 +14,6 @@ class Forbidden(UserError):
 
 
 class Throttled(UserError):
-    pass
+    def __init__(self, message: str, *, retry_after: int = 5) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
-from django.db import close_old_connections
+from django.db import close_old_connections, connection
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -32,4 +32,5 @@ def _tidily(work: Callable[[], Result]) -> Result:
     try:
         return work()
     finally:
-        close_old_connections()  # hands a pooled connection back
+        if connection.vendor != "sqlite":  # SQLite has no pool to hand back to, and reopening it costs a millisecond
+            close_old_connections()

@@ -3,11 +3,11 @@
 import json
 import zipfile
 import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from django.apps.registry import Apps
-from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import default_storage
 from django.core.management.color import no_style
@@ -23,7 +23,7 @@ from assistant.operations.backup import FORMAT, MANIFEST, stored_models, table_n
 from assistant.operations.prepare import prepare_database
 from assistant.operations.reindex import finish_indexing, request_all_documents, retire
 from assistant.sources.models import Source
-from assistant.sources.secrets import seal, unseal
+from assistant.sources.secrets import WrongKey, seal, unseal
 from assistant.tenants.models import Tenant
 
 BYTES_PER_INSERT = 4 * 1024**2
@@ -67,11 +67,7 @@ def _load(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
     with transaction.atomic():
         Document.objects.filter(id__in=manifest["deleted_meanwhile"]).update(deleted=True)
         Job.objects.update(holder="", lease_until=None, attempts=0, error="")
-        for source in Source.objects.exclude(credentials=""):
-            source.credentials = seal(
-                unseal(source.credentials, secret_key=manifest["secret_key"]), secret_key=settings.SECRET_KEY
-            )
-            source.save(update_fields=["credentials"])
+        _reseal_credentials(manifest["secret_key"])
         _replace_index()
         request_all_documents()
     for index in unused_indexes:
@@ -105,6 +101,13 @@ def _load_table(archive: zipfile.ZipFile, model: type[Model]) -> None:
             model._base_manager.bulk_create(
                 model(**{field.attname: field.to_python(row[field.attname]) for field in fields}) for row in rows
             )
+
+
+def _reseal_credentials(their_key: str) -> None:
+    for source in Source.objects.exclude(credentials=""):
+        with suppress(WrongKey):  # unreadable before the backup too; the source asks for them again
+            source.credentials = seal(unseal(source.credentials, secret_key=their_key))
+            source.save(update_fields=["credentials"])
 
 
 def _replace_index() -> None:

@@ -4,15 +4,17 @@ from django.utils import timezone
 from assistant.errors import Throttled
 from assistant.tenants.models import DailyCount, Tenant
 
+DAY_SECONDS = 24 * 3600
+
 
 def count_question(tenant: Tenant) -> None:
     """Counted apart from the turns, so that deleting a conversation gives nothing back."""
-    if tenant.questions_per_day is None:
+    if (limit := tenant.questions_per_day) is None:
         return
-    today, _ = DailyCount.objects.get_or_create(tenant=tenant, day=timezone.now().date())
-    if not DailyCount.objects.filter(id=today.id, questions__lt=tenant.questions_per_day).update(
-        questions=F("questions") + 1
-    ):
+    now = timezone.now()
+    today, _ = DailyCount.objects.get_or_create(tenant=tenant, day=now.date())
+    if not DailyCount.objects.filter(id=today.id, questions__lt=limit).update(questions=F("questions") + 1):
         raise Throttled(
-            f"Your company has asked its {tenant.questions_per_day:,} questions for today. The day ends at midnight UTC."
+            f"Your company has asked its {limit:,} questions for today. The day ends at midnight UTC.",
+            retry_after=DAY_SECONDS - int(now.timestamp()) % DAY_SECONDS,
         )
