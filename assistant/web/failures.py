@@ -1,5 +1,6 @@
 """A failure as a readable page or, for a script, as JSON."""
 
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -23,11 +24,9 @@ def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return failure(
-        request,
-        400,
-        "Footnote cannot take this request. If its address is new, the operator must set FOOTNOTE_PUBLIC_URL to it.",
-    )
+    if isinstance(exception, DisallowedHost):
+        return failure(request, 400, "To serve this address, the operator must set FOOTNOTE_PUBLIC_URL to it.")
+    return failure(request, 400, "This request is malformed, or holds more fields than Footnote takes.")
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -14,6 +14,14 @@ def file(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
+def drop(page, path):
+    """As from a file manager. A script's own drop event cannot hold a folder."""
+    browser = page.context.new_cdp_session(page)
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    for step in ["dragEnter", "dragOver", "drop"]:
+        browser.send("Input.dispatchDragEvent", {"type": step, "x": 800, "y": 300, "data": data})
+
+
 def test_upload_a_pdf_ask_and_open_the_highlighted_passage(cast, worker, llm, site, page, tmp_path):
     upload_ask_and_open_citation(page, site + issue_member_link(cast.admin.id, actor=cast.admin), tmp_path, llm)
 
@@ -28,7 +36,7 @@ def test_each_file_ends_ready_refused_or_in_a_question(cast, worker, page, visit
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("inner.txt", "In an archive.")
     visit(cast.admin, "/library/add")
-    page.set_input_files("#folder", tmp_path / "Team")
+    drop(page, tmp_path / "Team")
     files = [file("replace.md", b"New."), file("keep.md", b"Other."), file("all.zip", packed.getvalue())]
     page.set_input_files("#files", [*files, file("bad.pdf", b"no"), file("<img src=x onerror=ran=1>.exe", b"no")])
     row = page.locator("#uploads > li")

@@ -16,6 +16,11 @@ export function openReader(reader) {
   }
 
   const fallBack = () => (reader.querySelector("[data-fallback]").hidden = false);
+  // A picture that loads late pushes the passage down, so it is followed until the person takes over.
+  body.addEventListener("load", reveal, { capture: true });
+  for (const type of ["wheel", "pointerdown", "keydown"]) {
+    body.addEventListener(type, () => body.removeEventListener("load", reveal, { capture: true }), { passive: true });
+  }
   if (body.dataset.file) showPdf().catch(fallBack);
   else reveal();
   return () => closing.abort();

@@ -4,7 +4,7 @@ import pytest
 from django.test import Client
 
 from assistant.audit.models import Action, Event
-from assistant.demo.load import load_demo
+from assistant.demo.load import add_demo
 from assistant.documents.access import readable_documents
 from assistant.tenants.links import issue_setup_link
 from assistant.tenants.models import Group, Member, Tenant
@@ -56,7 +56,7 @@ def test_an_address_in_two_companies_chooses_among_those_its_password_opened(cas
 
 
 def test_a_persona_signs_in_only_on_loopback_with_no_proxy(cast, client, settings):
-    load_demo()
+    add_demo()
     persona = Member.objects.filter(kind=Member.Kind.PERSONA).first()
 
     def attempt(member, **headers):
