@@ -20,7 +20,7 @@ MISSING = 987654
 SIGNED_IN = ("member", "manager", "admin")
 PUBLIC = {"healthz", "readyz", "metrics", "sign-in", "sign-in/company", "sign-in/persona", "sign-out", "join/<token>"}
 PUBLIC |= {"sign-in/forgot", "sso/<provider_id>", "sso/<provider_id>/callback"}
-OWN_AFFAIRS = {"account", "company"}  # these take no id, and write to the caller's own rows
+OWN_AFFAIRS = {"account", "company", "make-token"}  # these take no id, and write to the caller's own rows
 _PARAMETER = re.compile(r"<(?:int:)?(\w+)>")
 
 
@@ -69,6 +69,7 @@ def scene(cast):
             "conversation_id": turn.conversation_id,
             "turn_id": turn.id,
             "n": 1,
+            "token_id": cast.insider.tokens.create(name=SECRET, digest="0").id,
             "chunk_id": document.current.chunks.first().id,
             "source_id": add_source("website", "http://127.0.0.1:9/", cast.general.id, 0, actor=cast.admin).id,
         }
@@ -124,7 +125,7 @@ def test_the_same_ids_open_for_those_who_own_them(cast, scene):
         client = signed_in(member)
         for method, route in calls(rule):
             if method == "get":
-                response = client.get(scene.url(route))
+                response = client.get(scene.url(route), follow=True)
                 assert response.status_code in {200, 405}, route
                 if response.status_code == 200 and re.search("document_id|turn_id|conversation_id", str(route.pattern)):
                     assert SECRET.encode() in response.content, route
