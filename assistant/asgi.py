@@ -5,10 +5,16 @@ from channels.sessions import CookieMiddleware
 from django.core.asgi import get_asgi_application
 from django.urls import path
 
+from assistant.api.gate import is_api, serve_api
 from assistant.web.consumers import ChatConsumer
-from assistant.web.guards import bounded_body, same_origin_only
+from assistant.web.guards import Message, Receive, Send, bounded_body, same_origin_only
 
-_sockets = CookieMiddleware(URLRouter([path("ws/chat", ChatConsumer.as_asgi())]))
-application = ProtocolTypeRouter(
-    {"http": bounded_body(get_asgi_application()), "websocket": same_origin_only(_sockets)}  # type: ignore[arg-type]
-)
+_pages = bounded_body(get_asgi_application())  # type: ignore[arg-type]
+_sockets = CookieMiddleware(URLRouter([path("ws/chat", ChatConsumer.as_asgi())]))  # type: ignore[arg-type]
+
+
+async def _http(scope: Message, receive: Receive, send: Send) -> None:
+    await (serve_api if is_api(scope["path"]) else _pages)(scope, receive, send)
+
+
+application = ProtocolTypeRouter({"http": _http, "websocket": same_origin_only(_sockets)})

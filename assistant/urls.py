@@ -20,6 +20,7 @@ from assistant.web.views import (
     signin,
     sources,
     sso,
+    tokens,
     uploads,
     verified,
 )
@@ -30,6 +31,7 @@ urlpatterns = [
     path("metrics", public(health.metrics)),
     *signin.urlpatterns,
     *account.urlpatterns,
+    *tokens.urlpatterns,
     *reset.urlpatterns,
     *sso.urlpatterns,
     *company.urlpatterns,

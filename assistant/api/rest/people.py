@@ -1,0 +1,138 @@
+from datetime import datetime
+from typing import Annotated
+
+from ninja import Query, Router, Status
+from pydantic import BaseModel, Field
+
+from assistant.api.caller import ADMIN_READS, ADMIN_WRITES, MEMBER_READS, Request
+from assistant.api.errors import ApiError
+from assistant.api.shapes import Body, Id, Page, Paging, Text, page_of
+from assistant.tenants import actions, models
+from assistant.tenants.access import access_group, access_member, managed_groups, managed_members
+from assistant.tenants.links import issue_member_link
+
+router = Router(tags=["Members and groups"])
+
+Role = Annotated[models.Member.Role, Field(strict=False)]
+
+
+class Member(BaseModel):
+    id: int
+    email: str
+    name: str
+    role: Role
+    active: bool
+    groups: list[int]
+
+
+class Me(BaseModel):
+    company: str
+    member: Member
+    read_only: bool
+    expires: datetime | None
+
+
+class NewMember(Body):
+    email: str
+    role: Role = models.Member.Role.AGENT
+
+
+class MemberChange(Body):
+    role: Role | None = None
+    active: bool | None = Field(None, description="Deactivating ends the member's password, sessions and tokens.")
+
+
+class MemberFilter(Paging):
+    email: Text | None = None
+
+
+class Link(BaseModel):
+    url: str
+
+
+class Group(BaseModel):
+    id: int
+    name: str
+    members: list[int]
+
+
+class GroupContent(Body):
+    name: str
+    members: list[Id] = Field(description="All of them: whoever is left out leaves the group.")
+
+
+@router.get("/me", response=Me, auth=MEMBER_READS)
+def read_me(request: Request) -> Me:
+    """Whom the token acts as, and its limits."""
+    token, member = request.auth.token, request.auth.member
+    return Me(company=member.tenant.name, member=_member(member), read_only=token.read_only, expires=token.expires)
+
+
+@router.get("/members", response=Page[Member], auth=ADMIN_READS)
+def list_members(request: Request, wanted: Query[MemberFilter]) -> object:
+    members = managed_members(request.auth.member).prefetch_related("groups")
+    if wanted.email is not None:
+        members = members.filter(email=actions.normal_email(wanted.email))
+    return page_of(members, wanted, _member)
+
+
+@router.post("/members", response={201: Member}, auth=ADMIN_WRITES)
+def add_member(request: Request, body: NewMember) -> Member:
+    """The member signs in by single sign-on or with a one-time link. No mail is sent."""
+    if managed_members(request.auth.member).filter(email=actions.normal_email(body.email)).exists():
+        raise ApiError(409, "There is already a member with this address.", param="email")
+    return _member(actions.ensure_member(body.email, body.role, actor=request.auth.member))
+
+
+@router.get("/members/{member_id}", response=Member, auth=ADMIN_READS)
+def read_member(request: Request, member_id: Id) -> Member:
+    return _member(access_member(request.auth.member, member_id))
+
+
+@router.patch("/members/{member_id}", response=Member, auth=ADMIN_WRITES)
+def change_member(request: Request, member_id: Id, body: MemberChange) -> Member:
+    actions.update_member(member_id, role=body.role, active=body.active, actor=request.auth.member)
+    return read_member(request, member_id)
+
+
+@router.post("/members/{member_id}/link", response=Link, auth=ADMIN_WRITES)
+def issue_link(request: Request, member_id: Id) -> Link:
+    """A one-time link with which the member sets a password. Earlier links stop working."""
+    return Link(url=request.auth.origin + issue_member_link(member_id, actor=request.auth.member))
+
+
+@router.get("/groups", response=Page[Group], auth=ADMIN_READS)
+def list_groups(request: Request, paging: Query[Paging]) -> object:
+    return page_of(managed_groups(request.auth.member).prefetch_related("members"), paging, _group)
+
+
+@router.post("/groups", response={201: Group}, auth=ADMIN_WRITES)
+def add_group(request: Request, body: GroupContent) -> Group:
+    return _group(actions.save_group(body.name, body.members, actor=request.auth.member))
+
+
+@router.get("/groups/{group_id}", response=Group, auth=ADMIN_READS)
+def read_group(request: Request, group_id: Id) -> Group:
+    return _group(access_group(request.auth.member, group_id))
+
+
+@router.put("/groups/{group_id}", response=Group, auth=ADMIN_WRITES)
+def replace_group(request: Request, group_id: Id, body: GroupContent) -> Group:
+    return _group(actions.save_group(body.name, body.members, group_id=group_id, actor=request.auth.member))
+
+
+@router.delete("/groups/{group_id}", response={204: None}, auth=ADMIN_WRITES)
+def delete_group(request: Request, group_id: Id) -> Status:
+    """Its grants go with it, so what only it could read is left to admins."""
+    actions.delete_group(group_id, actor=request.auth.member)
+    return Status(204, None)
+
+
+def _member(member: models.Member) -> Member:
+    groups = sorted(group.id for group in member.groups.all())
+    role = models.Member.Role(member.role)
+    return Member(id=member.id, email=member.email, name=member.name, role=role, active=member.is_active, groups=groups)
+
+
+def _group(group: models.Group) -> Group:
+    return Group(id=group.id, name=group.name, members=sorted(member.id for member in group.members.all()))

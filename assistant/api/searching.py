@@ -1,0 +1,96 @@
+"""Searching, and reading around a passage, as REST and MCP both offer them."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from assistant.api.caller import Caller
+from assistant.api.shapes import Body, Text
+from assistant.chat.findings import LONGEST_QUESTION, checked_question
+from assistant.documents.access import EVERYTHING_READABLE, Narrowing, Reader, readable_collections
+from assistant.documents.search import ReadablePassages, search_documents
+from assistant.errors import NotFound
+from assistant.tenants.access import one_of
+from assistant.threads import in_search_thread
+from retrieval.search import SearchResult, Verdict
+from retrieval.types import Message, Passage, Question
+
+Around = Annotated[int, Field(ge=0, le=10, description="How many passages to add on either side.")]
+
+
+class Said(Body):
+    role: Literal["user", "assistant"]
+    text: Text = Field(max_length=LONGEST_QUESTION)
+
+    def message(self) -> Message:
+        return Message(self.role, self.text)
+
+
+class Hit(BaseModel):
+    id: int = Field(description="Names the passage until its document is replaced.")
+    document: int
+    title: str
+    file: str
+    headings: list[str]
+    page: int | None
+    text: str
+    changed: date
+    url: str = Field(description="The document's page, for a member who is signed in.")
+
+
+class Found(BaseModel):
+    verdict: Verdict = Field(description="With `not_found`, the passages are only the nearest there are.")
+    passages: list[Hit] = Field(description="Best first.")
+    missing_codes: list[str] = Field(description="Codes in the query that no readable document holds.")
+    suggested_codes: list[str] = Field(description="Similar codes that do exist. They mean something else.")
+    degraded: bool = Field(description="Part of the search failed, so passages may be missing.")
+
+
+class Reading(BaseModel):
+    passages: list[Hit] = Field(description="In the document's order.")
+
+
+async def search_for(
+    caller: Caller,
+    query: str,
+    narrowing: Narrowing,
+    chosen: Callable[[SearchResult], Sequence[Passage]],
+    history: Sequence[Message] = (),
+) -> Found:
+    def search() -> SearchResult:
+        if narrowing.collection_id is not None:
+            one_of(readable_collections(caller.member), narrowing.collection_id, "This collection does not exist.")
+        return search_documents(caller.member, Question(checked_question(query), history), narrowing=narrowing)
+
+    result = await in_search_thread(search)
+    return Found(
+        verdict=result.verdict,
+        passages=[_hit(caller, passage) for passage in chosen(result)],
+        missing_codes=result.missing_codes,
+        suggested_codes=result.suggested_codes,
+        degraded=result.degraded,
+    )
+
+
+def read_around(caller: Caller, passage_id: int, around: int) -> Reading:
+    store = ReadablePassages(Reader(caller.member), EVERYTHING_READABLE)
+    if not (found := store.load([passage_id])):
+        raise NotFound("This passage does not exist, or it is not shared with you.")
+    places = [(found[0].document_id, found[0].ordinal + step) for step in range(-around, around + 1)]
+    return Reading(passages=[_hit(caller, each) for each in sorted(store.load_at(places), key=lambda p: p.ordinal)])
+
+
+def _hit(caller: Caller, passage: Passage) -> Hit:
+    return Hit(
+        id=passage.chunk_id,
+        document=passage.document_id,
+        title=passage.title,
+        file=passage.path,
+        headings=list(passage.headings),
+        page=passage.page,
+        text=passage.text,
+        changed=passage.changed,
+        url=f"{caller.origin}/library/{passage.document_id}",
+    )
