@@ -1,6 +1,6 @@
 """Precision and recall of verified-answer matching and of gap grouping, on model-labelled questions.
 
-python benchmarks/verified_matching.py [--mistakes]
+python -m benchmarks.verified_matching [--mistakes]
 """
 
 import sys

@@ -22,6 +22,7 @@ NEVER = math.inf
 _SYMBOLS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "%": "percent", "+": "plus", "&": "and"}
 _SPELLED_OUT = str.maketrans({symbol: f" {word} " for symbol, word in _SYMBOLS.items()})
 _SPACED_CODE = re.compile(r"\b([A-Z]{1,4}) (?=\d{3})")
+_NON = re.compile(r"(?i)\bnon-")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _SENTENCE_END = re.compile(r"[.?!:\n]+(?:\s|$)")
 _PIVOTS = frozenset(["to", "into", "from", "than", "before", "after", "for", "with", "on", "in"])
@@ -104,7 +105,7 @@ class Gist:
 
 @lru_cache(maxsize=20_000)
 def gist_of(question: str) -> Gist:
-    text = _SPACED_CODE.sub(r"\1", _THOUSANDS.sub("", question)).translate(_SPELLED_OUT)
+    text = _SPACED_CODE.sub(r"\1", _THOUSANDS.sub("", _NON.sub("not ", question))).translate(_SPELLED_OUT)
     words = [word for sentence in _SENTENCE_END.split(text) for word in _words(sentence)]
     weighty = [word.term for word in words if word.weighty]
     return Gist(

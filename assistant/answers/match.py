@@ -7,7 +7,7 @@ from assistant.answers.vectors import live_embedder, vectors_of
 from assistant.tenants.models import Member
 
 
-def match_verified(member: Member, question_text: str, *, customer_safe: bool) -> int | None:
+def match_verified(member: Member, question_text: str, *, customer_safe: bool = False) -> int | None:
     """Words are compared first, so only a question that is about to match costs a vector."""
     if len(question_text) > LONGEST_QUESTION:
         return None

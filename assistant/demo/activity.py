@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from django.db.models import F
 from django.utils import timezone
 
 from assistant.answers.actions import AnswerFields, save_answer
@@ -19,8 +20,12 @@ from assistant.chat.findings import find_sources
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.access import Narrowing, readable_documents
 from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.waiting import wait_for
+from assistant.evaluation.actions import RUN_JOB, add_set, start_run
+from assistant.evaluation.entries import Entry
 from assistant.gaps.access import visible_misses
 from assistant.gaps.actions import ask_again, catch_up
+from assistant.jobs.models import Job
 from assistant.tenants.access import EVERYONE
 from assistant.tenants.models import Member, Tenant
 from retrieval.types import Question
@@ -39,7 +44,7 @@ class PastTurn:
 
 
 def play_activity(tenant: Tenant) -> None:
-    """The tenant's documents are indexed. This leaves jobs for a worker to finish."""
+    """The tenant's documents are indexed, and a worker is running. The last jobs are left to finish later."""
     script = json.loads(Path(__file__).with_name("activity.json").read_text("utf-8"))
     personas = {member.email.partition("@")[0]: member for member in tenant.members.all()}
     lead = personas["lead"]
@@ -48,8 +53,12 @@ def play_activity(tenant: Tenant) -> None:
     for each in script["turns"]:
         _play(personas[each["by"]], PastTurn(**each))
     catch_up(actor=lead)
+    question_set = add_set("Everyday questions", [Entry(**each) for each in script["evaluation"]], actor=lead)
+    start_run(question_set.id, ladder=False, actor=lead)
+    wait_for(Job.objects.filter(tenant_id=tenant.id, kind=RUN_JOB), "Evaluating")
     _close_gap(lead, script["closes_a_gap"])
     _revise(lead, **script["revision"])
+    start_run(question_set.id, ladder=False, actor=lead)  # shows what the closed gap has changed
 
 
 def _play(member: Member, past: PastTurn) -> None:
@@ -64,9 +73,9 @@ def _play(member: Member, past: PastTurn) -> None:
     share_turn(turn.id, past.shared, actor=member)
     if past.copied:
         note_copy(turn.id, actor=member)
-    then = timezone.now() - timedelta(days=past.days_ago)
-    Turn.objects.filter(id=turn.id).update(asked=then, copied=then if past.copied else None)
-    Conversation.objects.filter(id=turn.conversation_id).update(updated=then)
+    ago = timedelta(days=past.days_ago)
+    Turn.objects.filter(id=turn.id).update(**{time: F(time) - ago for time in ["asked", "touched", "copied"]})
+    Conversation.objects.filter(id=turn.conversation_id).update(updated=F("updated") - ago)
 
 
 def _verify(lead: Member, *, questions: list[str], text: str, file: str) -> None:

@@ -2,6 +2,7 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from assistant.answers.access import managed_answers
 from assistant.chat.models import Reliance, Turn
 from assistant.documents.access import readable_documents
 from assistant.errors import NotFound
@@ -25,11 +26,11 @@ def is_disclosed(turn: Turn) -> bool:
 def disclosed_turns(reader: Member) -> QuerySet[Turn]:
     require_manager(reader)
     turns = Turn.objects.filter(Q(shared=True) | Q(rating=-1), conversation__member__tenant_id=reader.tenant_id)
-    return turns.exclude(_rests_on_unreadable(reader))
+    return turns.exclude(rests_on_unreadable(reader))
 
 
 def promotable_turn(actor: Member, turn_id: int) -> Turn:
-    own = Turn.objects.filter(id=turn_id, conversation__member=actor).exclude(_rests_on_unreadable(actor))
+    own = Turn.objects.filter(id=turn_id, conversation__member=actor).exclude(rests_on_unreadable(actor))
     return own.first() or one_of(disclosed_turns(actor), turn_id, "This answer does not exist, or is not shared.")
 
 
@@ -37,7 +38,7 @@ def visible_misses(reader: Member) -> QuerySet[Miss]:
     """A thumb that is taken back takes the question out again."""
     require_manager(reader)
     misses = Miss.objects.filter(unanswered("turn__"), gap__tenant_id=reader.tenant_id)
-    return misses.exclude(_rests_on_unreadable(reader)).defer("vector")
+    return misses.exclude(rests_on_unreadable(reader, "turn__")).defer("vector")
 
 
 def access_gap(reader: Member, gap_id: int) -> Gap:
@@ -46,10 +47,12 @@ def access_gap(reader: Member, gap_id: int) -> Gap:
     return miss.gap
 
 
-def _rests_on_unreadable(reader: Member) -> Exists:
-    """The question may quote such a document, so the whole turn is kept back.
+def rests_on_unreadable(reader: Member, through: str = "") -> Q:
+    """The question or the reason may quote such a source, so the whole turn is kept back.
 
     A refusal took nothing from its nearest passages, so it outlives their deletion.
     """
     reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
-    return Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED))
+    verified = f"{through}verified_answer_id"
+    closed_answer = Q((f"{verified}__isnull", False)) & ~Q((f"{verified}__in", managed_answers(reader).values("id")))
+    return closed_answer | Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED))

@@ -29,9 +29,12 @@ def catch_up(*, actor: Member) -> bool:
 
 @transaction.atomic
 def ask_again(gap_id: int, *, actor: Member) -> None:
-    gap = access_gap(actor, gap_id)
-    visible_misses(actor).filter(gap=gap).update(outcome=Miss.Outcome.CHECKING, document=None, answer=None)
-    add_jobs(RECHECK_JOB, gap.tenant_id, [gap.id], Job.Priority.IMPORT)
+    """Ask the gap's open questions again or, if it is closed, all of them."""
+    misses = visible_misses(actor).filter(gap=access_gap(actor, gap_id))
+    checking = {"outcome": Miss.Outcome.CHECKING, "document": None, "answer": None}
+    if not misses.filter(outcome__in=Miss.OPEN).update(**checking):
+        misses.update(**checking)
+    add_jobs(RECHECK_JOB, actor.tenant_id, [gap_id], Job.Priority.REBUILD)  # after any upload that is waiting
 
 
 def fill_with_document(gap_id: int, collection_id: int, upload: Upload, *, actor: Member) -> None:

@@ -30,10 +30,13 @@ def group_turns(tenant_id: int, most: int) -> bool:
     new = [Miss(turn_id=turn_id) for turn_id, _ in waiting[:most]]
     firsts = Miss.objects.filter(gap__tenant_id=tenant_id).values("gap_id").annotate(first=Min("pk")).values("first")
     known = list(Miss.objects.filter(pk__in=firsts).annotate(question=Left("turn__question", OPENING)))
+    embedder = live_embedder()
+    if len(stale := [miss for miss in known if miss.model != embedder.name]) > most:  # the model has been changed
+        vectors_of(stale[:most], [_request(miss.question) for miss in stale[:most]], embedder)
+        return True
     misses = [*known, *new]
     texts = [*(miss.question for miss in known), *(question for _, question in waiting[:most])]
     texts = [_request(text) for text in texts]
-    embedder = live_embedder()
     vectors = vectors_of(misses, texts, embedder)
 
     leads = np.arange(len(misses)) < len(known)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from assistant.answers.access import managed_answers
-from assistant.chat.citations import without_marks
 from assistant.chat.models import Turn
 from assistant.chat.present import present_turns
 from assistant.documents.access import readable_documents
 from assistant.gaps.access import is_disclosed
 from assistant.gaps.models import Miss
+from assistant.gaps.promotion import plain_answer
 from assistant.tenants.models import Member
 
 
@@ -25,7 +25,7 @@ def present_disclosed(reader: Member, turns: Sequence[Turn]) -> list[dict[str, A
             "draft": turn.draft,
             "reason": shown["reason"],
             "verified": shown["verified"],
-            "answer": without_marks(shown["text"]),
+            "answer": plain_answer(turn) if shown["text"] and not turn.draft else shown["text"],
             "documents": {source["document"]: source["title"] for source in shown["sources"] if source["cited"]},
         }
         for turn, shown in zip(turns, present_turns(reader, turns), strict=True)

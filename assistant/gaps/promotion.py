@@ -28,8 +28,12 @@ def outline_of_turn(actor: Member, turn_id: int) -> Outline:
         return Outline([question])
     sources = list(turn.sources.all())
     cited = [source for source in sources if source.cited] or sources
-    text = "\n\n".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)
-    return Outline([question], text, chunks_within(actor, [(each.version_id, each.start, each.end) for each in cited]))
+    spans = [(source.version_id, source.start, source.end) for source in cited]
+    return Outline([question], plain_answer(turn), chunks_within(actor, spans))
+
+
+def plain_answer(turn: Turn) -> str:
+    return "\n\n".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)
 
 
 def outline_of_gap(actor: Member, gap_id: int) -> Outline:

@@ -1,9 +1,16 @@
 import pytest
 
+from assistant.answers.access import managed_answers
+from assistant.answers.models import VerifiedAnswer
 from assistant.chat.answers import whole_answer
 from assistant.chat.findings import find_sources
-from assistant.demo.load import demo_questions, load_demo, remove_demo, suggested_questions
+from assistant.chat.models import Turn
+from assistant.chat.notices import recall_notices
+from assistant.demo.load import add_demo, demo_questions, load_demo, remove_demo, suggested_questions
 from assistant.documents.models import Document
+from assistant.evaluation.models import Run
+from assistant.gaps.models import Gap
+from assistant.gaps.ranking import ranked_gaps, with_titles
 from assistant.tenants.actions import ensure_tenant
 from assistant.tenants.models import Member
 from assistant.tenants.signin import MemberBackend, demo_personas
@@ -22,7 +29,7 @@ async def first_cited(member, question):
 
 
 async def test_every_demo_question_comes_out_right(cast):
-    load_demo()
+    add_demo()
     run_jobs()
     expected, got = {}, {}
     for each in demo_questions():
@@ -39,18 +46,33 @@ async def test_every_demo_question_comes_out_right(cast):
 
 @pytest.mark.parametrize("on_loopback", [True, False])
 def test_personas_and_their_sessions_work_only_on_loopback(cast, settings, on_loopback):
-    load_demo()
+    add_demo()
     settings.DEMO_SIGN_IN = on_loopback
     assert demo_personas().exists() == on_loopback
     assert bool(MemberBackend().get_user(persona("admin").id)) == on_loopback
 
 
-def test_a_removed_demo_stays_removed_and_spares_a_real_namesake(cast):
+def test_the_demo_shows_the_whole_desk_once_and_leaves_nothing_when_removed(cast, llm, django_assert_max_num_queries):
     real = ensure_tenant("Fernway")
     [demo] = load_demo()
     run_jobs()
+    with django_assert_max_num_queries(5):
+        load_demo()
+    lead = persona("lead")
+    assert not llm.requests
+    assert sorted(answer.standing for answer in managed_answers(lead)) == ["changed", "live", "live"]
+    gaps = {gap["title"]: (gap["open"], gap["answered"]) for gap in with_titles(ranked_gaps(lead))}
+    assert gaps["How do I set up parental controls?"] == (4, 0)
+    assert gaps["Is there a student discount?"] == (0, 2)
+    assert len(recall_notices(persona("agent"))) == 1
+    assert Turn.objects.filter(draft=True, answer__contains="Cancel subscription").exists()
+    assert Turn.objects.dates("asked", "week").count() >= 4
+    first, second = (run.results.filter(finding="passed").count() for run in Run.objects.order_by("id"))
+    assert (first, second) == (6, 7)
+
     assert indexed_ids(demo)
     remove_demo(actor=persona("admin"))
     assert load_demo() == []
     assert (indexed_ids(demo), Document.objects.count()) == ([], 0)
+    assert not any(model.objects.exists() for model in [Turn, VerifiedAnswer, Gap, Run])
     assert real.members.count() == 1

@@ -15,7 +15,7 @@ from assistant.gaps.access import access_gap, disclosed_turns, visible_misses
 from assistant.gaps.present import present_disclosed, present_misses
 from assistant.gaps.ranking import ranked_gaps, with_titles
 from assistant.tenants.models import Member
-from assistant.web.requests import number, wants_json
+from assistant.web.requests import number, numbers, wants_json
 from assistant.web.rules import for_managers
 
 PER_PAGE = 25
@@ -25,6 +25,9 @@ PER_PAGE = 25
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     backlog = actions.catch_up(actor=member)
     gaps = list(ranked_gaps(member))
+    checking = sum(gap["checking"] for gap in gaps)
+    if wants_json(request):
+        return JsonResponse({"checking": checking})
     still_open, closed = [gap for gap in gaps if gap["open"]], [gap for gap in gaps if not gap["open"]]
     shows_closed = request.GET.get("show") == "closed"
     page = Paginator(closed if shows_closed else still_open, PER_PAGE).get_page(request.GET.get("page"))
@@ -34,6 +37,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "shows_closed": shows_closed,
         "open_count": len(still_open),
         "closed_count": len(closed),
+        "checking": checking,
         "backlog": backlog,
     }
     return render(request, "gaps/list.html", context)
@@ -65,6 +69,14 @@ def ask_again(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse
 
 @for_managers
 @require_POST
+def ask_listed_again(request: HttpRequest, member: Member) -> HttpResponse:
+    for gap_id in numbers(request.POST, "gap")[:PER_PAGE]:
+        actions.ask_again(gap_id, actor=member)
+    return redirect("gaps")
+
+
+@for_managers
+@require_POST
 def add_document(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
     access_gap(member, gap_id)
     if (file := request.FILES.get("file")) is None:
@@ -92,6 +104,7 @@ def feedback(request: HttpRequest, member: Member) -> HttpResponse:
 
 urlpatterns = [
     path("gaps", overview, name="gaps"),
+    path("gaps/ask-again", ask_listed_again, name="ask-gaps-again"),
     path("gaps/<int:gap_id>", detail, name="gap"),
     path("gaps/<int:gap_id>/ask-again", ask_again, name="ask-gap-again"),
     path("gaps/<int:gap_id>/document", add_document, name="fill-gap"),

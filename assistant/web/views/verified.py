@@ -18,6 +18,7 @@ from assistant.answers.access import Standing, access_answer, audience_names, ma
 from assistant.answers.actions import MOST_SOURCES, AnswerFields, delete_answer, save_answer
 from assistant.answers.models import Phrasing, VerifiedAnswer
 from assistant.answers.sources import current_chunks, sources_to_review, suggested_chunks
+from assistant.chat.wording import body_of
 from assistant.documents.models import Chunk
 from assistant.errors import UserError
 from assistant.gaps.access import access_gap
@@ -115,7 +116,8 @@ def _form(
 
 def _passages(member: Member, questions: Sequence[str], chosen: Sequence[Chunk]) -> dict[str, Any]:
     found = suggested_chunks(member, questions[0]) if questions else []
-    return {"chosen": chosen, "passages": list(dict.fromkeys([*chosen, *found])), "searched": bool(questions)}
+    passages = {chunk: body_of(chunk.headings, chunk.text) for chunk in [*chosen, *found]}
+    return {"chosen": chosen, "passages": passages, "searched": bool(questions)}
 
 
 def _fields(request: HttpRequest) -> AnswerFields:

@@ -9,9 +9,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
 from assistant.documents.models import Picture
+from assistant.evaluation.actions import add_set
+from assistant.evaluation.entries import Entry
+from assistant.gaps.actions import catch_up
 from assistant.sources.actions import add_source
 from assistant.tenants.models import Member
 from assistant.urls import urlpatterns
+from tests.assistant.answers.scene import past_turn, verify
 from tests.assistant.web.scenes import JSON, cite, signed_in
 from tests.cast import person
 
@@ -58,6 +62,9 @@ def scene(cast):
     cast.lead = person(cast.tenant, "lead@acme.example", Member.Role.LEAD)
     document = cast.upload(f"{SECRET}.md", f"# {SECRET}\n\nThe code is {SECRET}.", cast.restricted)
     turn = cite(cast.insider, document).turn
+    question_set = add_set(SECRET, [Entry(question=SECRET, document=SECRET)], actor=cast.admin)
+    past_turn(cast.insider, SECRET, document)
+    catch_up(actor=cast.admin)
     return Scene(
         {
             "document_id": document.id,
@@ -69,6 +76,10 @@ def scene(cast):
             "conversation_id": turn.conversation_id,
             "turn_id": turn.id,
             "n": 1,
+            "set_id": question_set.id,
+            "case_id": question_set.cases.get().id,
+            "answer_id": verify(cast.admin, document, question=SECRET, text=SECRET).id,
+            "gap_id": cast.tenant.gaps.get().id,
             "token_id": cast.insider.tokens.create(name=SECRET, digest="0").id,
             "chunk_id": document.current.chunks.first().id,
             "source_id": add_source("website", "http://127.0.0.1:9/", cast.general.id, 0, actor=cast.admin).id,

@@ -1,0 +1,84 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from assistant.answers.models import VerifiedAnswer
+from assistant.chat.models import Turn
+from assistant.gaps.actions import ask_again, catch_up
+from assistant.gaps.models import Gap
+from tests.assistant.answers.scene import MARKER, lead_of, past_turn, verify
+from tests.assistant.web.scenes import cite, signed_in
+from tests.cast import REFUND_QUESTION, REFUNDS, run_jobs
+
+
+def pages():
+    gaps, turns = Gap.objects.values_list("id", flat=True), Turn.objects.values_list("id", flat=True)
+    return [
+        *["/gaps", "/gaps?show=closed", "/feedback", "/verified", "/verified?q=refund"],
+        *(url for gap in gaps for url in [f"/gaps/{gap}", f"/verified/new?gap={gap}"]),
+        *(f"/verified/new?turn={turn}" for turn in turns),
+        *(f"/verified/{answer.id}" for answer in VerifiedAnswer.objects.all()),
+    ]
+
+
+def everything_shown(member):
+    client = signed_in(member)
+    offered = client.post("/verified/sources", {"questions": REFUND_QUESTION, "chunk": range(1, 20)})
+    return offered.text + "".join(client.get(url).text for url in pages())
+
+
+def test_no_page_shows_a_lead_anything_from_a_document_that_they_may_not_read(cast):
+    lead = lead_of(cast)
+    secret = cast.upload("secret.md", REFUNDS.replace("Refunds", f"Refunds {MARKER}-title"), cast.restricted)
+    turn = cite(cast.insider, secret).turn
+    Turn.objects.filter(id=turn.id).update(
+        question=f"Is {MARKER}-question right?", answer=f"{MARKER}-answer [1]", reason=f"{MARKER}-reason", rating=-1
+    )
+    answer = verify(cast.admin, secret, question=f"What is {MARKER}-wording?", text=f"{MARKER}-verified")
+    past_turn(cast.insider, "What is it?", verified_answer_id=answer.id, rating=-1, reason=f"{MARKER}-objection")
+    open_question = past_turn(cast.insider, REFUND_QUESTION)
+    catch_up(actor=lead)
+    ask_again(open_question.miss.gap_id, actor=lead)
+    run_jobs()
+
+    shown = everything_shown(lead)
+    assert MARKER not in shown
+    assert "Now answered by a source that you cannot open" in shown
+    assert REFUND_QUESTION not in everything_shown(cast.stranger)
+    cast.group.members.add(lead)
+    shown = everything_shown(lead)
+    for part in ["title", "question", "answer", "reason", "wording", "verified", "objection"]:
+        assert f"{MARKER}-{part}" in shown
+
+
+def test_even_an_admin_sees_only_the_question_of_an_unanswered_turn_and_nothing_of_an_answered_one(cast):
+    past_turn(cast.agent, "Is there a discount?", kind="written", uncertain=True, answer=MARKER, reason=MARKER)
+    turn = past_turn(cast.agent, f"About {MARKER}", kind="written", answer=f"So {MARKER}", rating=1)
+    catch_up(actor=cast.admin)
+    shown = everything_shown(cast.admin)
+    assert "Is there a discount?" in shown
+    assert MARKER not in shown
+    assert cast.agent.email not in shown
+
+    Turn.objects.filter(id=turn.id).update(shared=True)
+    shown = everything_shown(cast.admin)
+    assert f"So {MARKER}" in shown
+    assert cast.agent.email in shown
+
+
+def test_more_rows_cost_no_more_queries(cast):
+    client, document = signed_in(lead_of(cast)), cast.upload("refunds.md", REFUNDS)
+
+    def queries_after_adding(count):
+        for _ in range(count):
+            answer = verify(cast.admin, document, audience=["everyone", f"group:{cast.group.id}"])
+            turn = cite(cast.agent, document).turn
+            Turn.objects.filter(id=turn.id).update(rating=-1, verified_answer_id=answer.id)
+            past_turn(cast.agent, f"What is error E{1000 + turn.id}?")
+        catch_up(actor=cast.admin)
+        gap_id = Turn.objects.earliest("id").miss.gap_id
+        with CaptureQueriesContext(connection) as queries:
+            for url in ["/gaps", f"/gaps/{gap_id}", "/feedback", "/verified"]:
+                assert client.get(url).status_code == 200
+        return len(queries)
+
+    assert queries_after_adding(1) == queries_after_adding(4)
