@@ -9,6 +9,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from assistant.answers.models import VerifiedAnswer
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.chat.access import access_conversation, access_turn
@@ -16,6 +17,7 @@ from assistant.chat.answers import Answer
 from assistant.chat.conversations import title_from
 from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
+from assistant.chat.recalls import digest_of
 from assistant.documents.access import readable_collections
 from assistant.documents.models import Chunk
 from assistant.errors import UserError
@@ -107,6 +109,9 @@ def save_findings(member: Member, turn: Turn, findings: Findings, turns_in_histo
         "internal_says_more": findings.internal_says_more,
         "verified_answer_id": findings.verified_answer_id,
     }
+    if findings.verified_answer_id is not None:
+        for text in VerifiedAnswer.objects.filter(id=findings.verified_answer_id).values_list("text", flat=True):
+            found["verified_digest"] = digest_of(text)
     vars(turn).update(found)
     try:
         with transaction.atomic():

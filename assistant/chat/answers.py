@@ -1,13 +1,13 @@
 """From findings to an answer: written by the LLM, quoted, or declined. Nothing here is stored."""
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
 from assistant import backends
 from assistant.chat.citations import cited_numbers, resolve_marks
-from assistant.chat.drafts import letter
+from assistant.chat.drafts import letter, quoted_paragraph
 from assistant.chat.findings import Findings
 from assistant.chat.models import Turn
 from assistant.chat.prompt import NOT_FOUND_REPLY
@@ -17,6 +17,7 @@ from assistant.errors import UserError
 from assistant.llm import Usage
 from assistant.threads import in_search_thread
 from retrieval.quotes import select_quotes
+from retrieval.types import Passage
 
 _WRAPPING = "*`\"'. \n"
 
@@ -89,16 +90,18 @@ def _quoted(findings: Findings) -> Answer:
     if not quotes:
         return _declined(findings)
     if findings.draft:
-        return _quoted_draft(quotes)
+        return _quoted_draft(quotes, findings.sources)
     parts = (f"“{q['text']}” [{q['n']}]" + (f" (as of {q['date']})" if q["date"] else "") for q in quotes)
     return Answer(Turn.Kind.QUOTED, "\n\n".join(["Quoted from your documents:", *parts]), quotes, _verbatim(quotes))
 
 
-def _quoted_draft(quotes: list[QuotedText]) -> Answer:
-    """A customer is not sent two passages that disagree. The newer one keeps its date, which warns the agent."""
-    if disputed := [quote for quote in quotes if quote["date"]]:
-        quotes = [max(disputed, key=lambda quote: quote["date"])]
-    return Answer(Turn.Kind.QUOTED, letter([quote["text"] for quote in quotes]), quotes, _verbatim(quotes))
+def _quoted_draft(quotes: list[QuotedText], sources: Sequence[Passage]) -> Answer:
+    """One article's words in their own order: a customer is sent neither a near miss nor two that disagree."""
+    best = max(quotes, key=lambda quote: quote["date"])  # of disputed ones the newest, whose date warns the agent
+    article = [quote for quote in quotes if sources[quote["n"] - 1].document_id == sources[best["n"] - 1].document_id]
+    quotes = sorted(article, key=lambda quote: sources[quote["n"] - 1].start)
+    text = letter([quoted_paragraph(quote["text"], sources[quote["n"] - 1].headings) for quote in quotes])
+    return Answer(Turn.Kind.QUOTED, text, quotes, _verbatim(quotes))
 
 
 def _verbatim(quotes: list[QuotedText]) -> list[Sentence]:

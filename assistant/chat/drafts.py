@@ -24,18 +24,37 @@ class Link(TypedDict):
 
 def public_links(sources: Sequence[Source]) -> list[Link]:
     """Where the cited articles are published. One that has since been withdrawn or made internal is left out."""
-    documents = dict.fromkeys(source.version.document for source in sources if source.cited)
+    titles = {source.version.document: source.version.title for source in sources if source.cited}
     return [
-        Link(title=next(s.version.title for s in sources if s.version.document == each), url=each.origin_url)
-        for each in documents
+        Link(title=title, url=each.origin_url)
+        for each, title in titles.items()
         if each.is_customer_safe and not (each.archived or each.hidden) and _WEB_ADDRESS.fullmatch(each.origin_url)
     ]
 
 
-def letter(paragraphs: Sequence[str], links: Sequence[Link] = ()) -> str:
+def letter(paragraphs: Sequence[str]) -> str:
     """A reply around words that are taken as they stand."""
-    further = [f"You can read more here:\n{link_lines(links)}"] if links else []
-    return "\n\n".join([GREETING, *(_FENCE.sub("", each).strip() for each in paragraphs), *further, CLOSING])
+    return "\n\n".join([GREETING, *paragraphs, CLOSING])
+
+
+def quoted_paragraph(quote: str, headings: Sequence[str]) -> str:
+    """Bare steps get their heading, and a table's rows become a list. Each row names its columns itself."""
+    if "```" in quote:
+        return _FENCE.sub("", quote).strip()
+    lines = quote.splitlines()
+    is_row = [" | " in line and all(": " in cell for cell in line.split(" | ")) for line in lines]
+    shown = [
+        f"- {line.replace(' | ', '; ')}" if row else line
+        for line, row, above_row in zip(lines, is_row, [*is_row[1:], False], strict=True)
+        if row or not (above_row and " | " in line)
+    ]
+    lead_in = [headings[-1]] if headings and _ITEM.match(quote) else []
+    return "\n".join([*lead_in, *shown])
+
+
+def letter_with_links(text: str, links: Sequence[Link]) -> str:
+    further = f"You can read more here:\n{link_lines(links)}\n\n" if links else ""
+    return f"{text.removesuffix(CLOSING)}{further}{CLOSING}"
 
 
 def with_links(written: str, links: Sequence[Link]) -> str:

@@ -55,6 +55,7 @@ class Turn(models.Model):
     sentences = models.JSONField(default=list)  # see sentences.py
     internal_says_more = models.BooleanField(default=False)  # than a draft could use
     verified_answer_id = models.BigIntegerField(null=True)
+    verified_digest = models.CharField(max_length=64, default="")  # of its text as it was shown
     prompt_tokens = models.IntegerField(default=0)  # as the LLM reports them
     answer_tokens = models.IntegerField(default=0)
 

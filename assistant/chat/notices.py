@@ -1,6 +1,5 @@
 """Tells a member which of the answers that they copied lately no longer stand."""
 
-import hashlib
 import json
 from datetime import timedelta
 
@@ -10,13 +9,14 @@ from django.utils import timezone
 from assistant.chat.access import access_turn, unreadable_reliances
 from assistant.chat.models import Source, Turn
 from assistant.chat.present import Json, present_turns
+from assistant.chat.recalls import digest_of
 from assistant.documents.access import IS_CUSTOMER_SAFE
 from assistant.documents.models import Document
 from assistant.tenants.models import Member
 
 COPIED_WITHIN = timedelta(days=30)
 
-_KEYS = ("id", "conversation", "question", "copied", "withheld", "withdrawn", "recalls")
+_KEYS = ("id", "conversation", "question", "copied", "withheld", "withdrawn", "revised", "recalls")
 
 
 def recall_notices(member: Member) -> list[Json]:
@@ -49,5 +49,5 @@ def dismiss_notice(turn_id: int, *, actor: Member) -> None:
 def _news(shown: Json) -> str:
     """A digest of what there is to tell, or nothing."""
     changes = [[recall["n"], recall["change"], recall["new"].split()] for recall in shown["recalls"]]
-    facts = [shown["withheld"], shown["withdrawn"], changes]
-    return hashlib.sha256(json.dumps(facts).encode()).hexdigest() if any(facts) else ""
+    facts = [shown["withheld"], shown["withdrawn"], shown["revised"] and shown["verified"]["text"], changes]
+    return digest_of(json.dumps(facts)) if any(facts) else ""

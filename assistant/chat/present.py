@@ -9,7 +9,7 @@ from assistant.chat import drafts, markup
 from assistant.chat.access import withheld_turn_ids
 from assistant.chat.citations import without_marks
 from assistant.chat.models import Source, Turn
-from assistant.chat.recalls import recalls_of
+from assistant.chat.recalls import digest_of, recalls_of
 from assistant.errors import NotFound
 from assistant.tenants.models import Member
 
@@ -101,6 +101,7 @@ def _withheld(turn: Turn) -> Json:
         "internal_says_more": False,
         "verified": None,
         "withdrawn": False,
+        "revised": False,
         "sentences": [],
         "suggested_codes": [],
         "sources": [],
@@ -123,6 +124,7 @@ def _shown(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> J
         "internal_says_more": turn.internal_says_more,
         "verified": verified,
         "withdrawn": turn.verified_answer_id is not None and verified is None,
+        "revised": verified is not None and turn.verified_digest != digest_of(verified["text"]),
         "sentences": turn.sentences,
         "suggested_codes": turn.suggested_codes,
         "sources": [_source(source) for source in sources],
@@ -136,8 +138,9 @@ def _draft(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> J
         text = drafts.with_links(without_marks(turn.answer, len(sources)), links)
         html = _html(turn, len(sources)) + drafts.letter_html(drafts.link_lines(links))
         return {"text": text, "html": html, "links": links}
-    paragraphs = [verified["text"]] if verified else [quote["text"] for quote in turn.quotes]
-    text = drafts.letter(paragraphs, links) if paragraphs else ""
+    text = (
+        drafts.letter([verified["text"]]) if verified else turn.answer and drafts.letter_with_links(turn.answer, links)
+    )
     return {"text": text, "html": drafts.letter_html(text), "links": links}
 
 

@@ -1,5 +1,6 @@
 """What has happened to the passages behind an answer since it was given. Worked out on each read."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypedDict
 
@@ -23,6 +24,10 @@ class Recall(TypedDict):
 def recalls_of(sources: Sequence[Source], *, draft: bool) -> list[Recall]:
     """The caller has checked that the reader may still read these sources."""
     return [recall for source in sources if source.cited for recall in _recalls(source, draft=draft)]
+
+
+def digest_of(text: str) -> str:
+    return hashlib.sha256(" ".join(text.split()).encode()).hexdigest()
 
 
 def _recalls(source: Source, *, draft: bool) -> Iterator[Recall]:

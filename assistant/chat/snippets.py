@@ -17,7 +17,7 @@ class Piece(NamedTuple):
 def snippet(text: str, words: str) -> list[Piece]:
     """A word of the text matches if it opens with one that was typed, or has its stem."""
     text, stems = " ".join(text.split()), topic_terms(words)
-    typed = tuple(word.casefold() for word in re.findall(r"\w+", words) if topic_terms(word))
+    typed = tuple(word.casefold() for word in re.findall(r"\w+", words) if topic_terms(word) or not stems)
 
     def matches(word: str) -> bool:
         return word.casefold().startswith(typed) or bool(topic_terms(word) & stems)

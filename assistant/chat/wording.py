@@ -10,10 +10,12 @@ from assistant.documents.models import Chunk, Content
 from retrieval.entries import body_start
 from retrieval.sentences import sentences
 
+CONTEXT_WORDS = 14
 LIKELY_CHUNKS = 8
 SAME_SENTENCE = 0.5  # the share of its words that a reworded sentence keeps
 
 _WORD = re.compile(r"\w+")
+_SPACED_WORD = re.compile(r"\S+\s+")
 
 
 def body_of(headings: Sequence[str], text: str) -> str:
@@ -38,17 +40,29 @@ def new_wording(source: Source) -> str | None:
 
 
 def compared_html(old: str, new: str) -> tuple[str, str]:
-    """Both wordings, with the words that differ marked."""
-    before, after = re.split(r"(\s+)", old), re.split(r"(\s+)", new)
+    """Both wordings, with the words that differ marked, and long stretches that do not cut short."""
+    before, after = _SPACED_WORD.findall(f"{old} "), _SPACED_WORD.findall(f"{new} ")
+    matcher = SequenceMatcher(None, [word.strip() for word in before], [word.strip() for word in after], autojunk=False)
     old_html, new_html = "", ""
-    for change, old_start, old_end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():
-        old_html += _marked("".join(before[old_start:old_end]), "del", change)
-        new_html += _marked("".join(after[new_start:new_end]), "ins", change)
-    return old_html, new_html
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        gone, come = before[old_start:old_end], after[new_start:new_end]
+        if change == "equal":
+            same = escape("".join(_shortened(come, opens=new_start == 0, closes=new_end == len(after))))
+            old_html, new_html = old_html + same, new_html + same
+        else:
+            old_html, new_html = old_html + _marked(gone, "del"), new_html + _marked(come, "ins")
+    return old_html.strip(), new_html.strip()
 
 
-def _marked(words: str, tag: str, change: str) -> str:
-    return f"<{tag}>{escape(words)}</{tag}>" if change != "equal" and words.strip() else escape(words)
+def _shortened(words: list[str], *, opens: bool, closes: bool) -> list[str]:
+    if (opens and closes) or len(words) <= CONTEXT_WORDS * (2 if opens or closes else 3):
+        return words
+    return [*([] if opens else words[:CONTEXT_WORDS]), "… ", *([] if closes else words[-CONTEXT_WORDS:])]
+
+
+def _marked(words: list[str], tag: str) -> str:
+    text = "".join(words)
+    return f"<{tag}>{escape(text.rstrip())}</{tag}>{text[len(text.rstrip()) :]}" if text else ""
 
 
 def _counterpart(old: str, chunks: list[str], *, somewhere: bool) -> str:

@@ -30,7 +30,7 @@ def test_a_steered_model_cannot_make_the_page_load_run_or_link_anything(cast, ar
         ask(page, QUESTION)
         for last_words in ["Midway", "and done"]:
             expect(page.locator(".answer")).to_contain_text(last_words)
-            assert page.locator(".answer :not(p, br, a.cite)").count() == 0
+            assert page.locator(".answer :not(p, br, a.cite, span.sentence, span.sentence-flag)").count() == 0
             targets = page.locator(".answer a").evaluate_all("links => links.map(a => a.getAttribute('href'))")
             assert set(targets) == {f"/turns/{Turn.objects.get().id}/sources/1"}
             go_on.set()
@@ -89,12 +89,12 @@ def test_the_keyboard_alone_works_a_narrow_page(cast, article, page, visit):
     expect(page.locator(".turn[data-state=done]").get_by_text("Quoted from your documents")).to_be_visible()
     assert page.locator("#scroller").evaluate("box => box.scrollWidth") <= 380
 
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Enter")
+    page.keyboard.press("Alt+c")
     assert (
         page.evaluate("navigator.clipboard.readText()") == "To fix error E4012, set the router's clock and restart it."
     )
-    page.keyboard.press("Shift+Tab")
+    for _ in range(8):  # back through the answer's buttons
+        page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
     expect(page.locator("#panel mark").last).to_contain_text("set the router's clock")
     page.keyboard.press("Escape")

@@ -32,8 +32,8 @@ export function caveats(turn) {
 /** What has happened to an answer since it was given. */
 export function recalls(turn) {
   if (turn.withheld) return [notice("", "This answer is withheld. A document behind it was deleted, or is no longer shared with you.")];
-  const withdrawn = turn.withdrawn ? [notice("warning", "The verified answer that was shown here has been withdrawn.")] : [];
-  return [...withdrawn, ...turn.recalls.map(recall)];
+  const fate = (turn.withdrawn && "has been withdrawn") || (turn.revised && "has since been reworded");
+  return [...(fate ? [notice("warning", `The verified answer to this question ${fate}.`)] : []), ...turn.recalls.map(recall)];
 }
 
 function recall({ change, title, document, old_html, new_html }) {
@@ -51,10 +51,13 @@ export function ending(turn) {
   if (turn.state === "stopped") return [notice("", turn.html ? "Stopped. This answer is incomplete." : "Stopped.")];
   if (turn.state === "failed") return [notice("error", `${turn.html ? "This answer is incomplete. " : ""}${turn.error}`)];
   if (turn.kind !== "declined") return [];
-  const codes = turn.suggested_codes.map((code) => {
-    const button = element("button", { className: "small" }, `Ask about ${code}`);
-    button.dataset.ask = code;
-    return button;
-  });
+  if (turn.internal_says_more) return turn.repeats ? [] : [element("div", {}, asking("See the internal answer", turn.question))];
+  const codes = turn.suggested_codes.map((code) => asking(`Ask about ${code}`, code));
   return [...(codes.length ? [element("div", { className: "row" }, ...codes)] : []), ...nearestDocuments(turn.sources)];
+}
+
+function asking(label, question) {
+  const button = element("button", { className: "small" }, label);
+  button.dataset.ask = question;
+  return button;
 }

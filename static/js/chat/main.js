@@ -108,10 +108,11 @@ function turnChanged({ turn }) {
   }
   if (!conversation) adopt(turn.conversation);
   const view = views.get(turn.message_id);
+  byId("announcer").textContent = "";
   if (view && !isRunning(view.turn)) return isRunning(turn) || view.show(turn);
   following(() => show(turn));
   if (stopWanted) stop();
-  byId("announcer").textContent = isRunning(turn) ? "" : views.get(turn.message_id).spoken();
+  if (!isRunning(turn)) byId("announcer").textContent = views.get(turn.message_id).spoken();
 }
 
 function textGrew({ turn, html }) {
@@ -164,6 +165,7 @@ setUpShortcuts({ stop, focus: composer.focus, latest: () => latest()?.root });
 watchNotices(({ id }) => viewWhere((turn) => turn.id === id) && send({ type: "follow", turn: id }));
 
 JSON.parse(byId("saved-turns").textContent).forEach(show);
+byId("saved-turns").remove(); // an answer that is later withheld leaves no copy in the page
 if (views.has(kept("unconfirmed")?.id)) keep("unconfirmed", null);
 if (kept("unconfirmed")) showUnconfirmed();
 composer.chooseCollection(latest()?.turn.collection);

@@ -10,6 +10,7 @@ from django.utils import timezone
 from assistant.chat import actions
 from assistant.chat import turn as turns
 from assistant.chat.models import Conversation, Turn
+from assistant.documents.actions import share_documents
 from assistant.tenants.actions import update_member
 from assistant.tenants.links import set_password
 from tests.cast import REFUND_QUESTION, REFUNDS
@@ -86,7 +87,9 @@ async def test_borrowed_ids_read_as_missing_ones(cast, borrower):
             await socket.send(type="follow", turn=turn_id)
             await socket.send(type="stop", turn=turn_id)
             await socket.start("more", conversation_id)
-            return [(await socket.receive())["message"] for _ in range(3)]
+            await socket.send(type="repeat", id="again", of=turn_id)
+            await socket.send(type="catch_up", conversation=conversation_id, after=0)
+            return [(await socket.receive())["message"] for _ in range(5)]
 
         assert await replies(theirs.id, theirs.conversation_id) == await replies(10**9, 10**9)
     assert list(Turn.objects.values_list("question", "state")) == [("private", "searching")]
@@ -154,3 +157,33 @@ async def test_overload_is_refused_before_anything_is_saved(cast, monkeypatch):
         await socket.start("anything")
         assert "Ask again in a few seconds" in (await socket.receive())["message"]
     assert not Turn.objects.exists()
+
+
+async def test_a_turn_that_runs_in_another_process_is_picked_up_and_followed(cast, llm, monkeypatch):
+    class Elsewhere(dict):
+        def get(self, turn_id):
+            return None
+
+    monkeypatch.setattr(turns, "_runs", Elsewhere())
+    cast.upload("refunds.md", REFUNDS)
+    llm.say("Five ", go_on := threading.Event(), "days [1].")
+    turn = await turns.start_turn(cast.agent, actions.TurnRequest(question=REFUND_QUESTION))
+    async with socket_of(cast.agent) as socket:
+        await socket.send(type="catch_up", conversation=turn.conversation_id, after=0)
+        assert "Five" in (await socket.until(is_text))["html"]
+        go_on.set()
+        assert (await socket.ending())["text"] == "Five days [1]."
+
+
+async def test_a_late_follower_is_checked_anew(cast, llm):
+    document = cast.upload("refunds.md", REFUNDS)
+    llm.say("Five ", go_on := threading.Event(), "days [1].")
+    async with socket_of(cast.agent) as first, socket_of(cast.agent) as second:
+        await first.start(REFUND_QUESTION, message_id="same")
+        await first.until(is_text)
+        share_documents([document.id], [], actor=cast.admin)
+        await second.start(REFUND_QUESTION, message_id="same")
+        assert (await second.receive())["turn"]["withheld"]
+        go_on.set()
+        assert (await second.ending())["withheld"]
+    assert "five" not in second.everything_received().lower()

@@ -1,0 +1,118 @@
+"""Asking within a company's limits, asking again, feedback, and finding what was said."""
+
+import json
+
+import pytest
+
+from assistant.answers.actions import delete_answer
+from assistant.chat.conversations import delete_conversation
+from assistant.chat.feedback import note_copy, rate_turn
+from assistant.chat.models import Turn
+from assistant.chat.notices import recall_notices
+from assistant.chat.present import present_answer
+from assistant.documents.actions import share_documents
+from assistant.errors import NotFound, Throttled, UserError
+from tests.assistant.chat.asking import asked, publish, repeated, shown, verify
+from tests.assistant.web.scenes import cite, signed_in
+from tests.cast import REFUND_QUESTION, REFUNDS
+
+
+def test_the_collection_filter_narrows_and_never_widens(cast):
+    cast.upload("general.md", REFUNDS)
+    cast.upload("billing.md", "# Billing\n\nA refund by bank transfer takes nine days.", cast.restricted)
+    turn = asked(cast.insider, REFUND_QUESTION, collection_id=cast.restricted.id)
+    for each in [turn, repeated(cast.insider, turn)]:
+        assert [source["file"] for source in shown(cast.insider, each)["sources"]] == ["billing.md"]
+    with pytest.raises(NotFound, match="collection does not exist"):
+        asked(cast.agent, REFUND_QUESTION, collection_id=cast.restricted.id)
+
+
+def test_the_daily_limit_counts_neither_a_resend_nor_a_refusal_and_deleting_gives_nothing_back(cast):
+    cast.agent.tenant.questions_per_day = 2
+    first = asked(cast.agent, "one", message_id="same")
+    assert asked(cast.agent, "one", message_id="same") == first
+    asked(cast.agent, "two")
+    delete_conversation(first.conversation_id, actor=cast.agent)
+    with pytest.raises(Throttled, match="2 questions for today"):
+        asked(cast.agent, "three")
+    assert list(Turn.objects.values_list("question", flat=True)) == ["two"]
+
+
+def test_a_regenerated_answer_takes_the_first_ones_place_and_the_house_rules_lead_each_prompt(cast, llm):
+    cast.upload("refunds.md", REFUNDS)
+    cast.agent.tenant.instructions = "Write in British English."
+    llm.say("Attempt one [1].")
+    first = asked(cast.agent, REFUND_QUESTION)
+    llm.say("Attempt two [1].")
+    second = repeated(cast.agent, first)
+    llm.say("Attempt three [1].")
+    repeated(cast.agent, second)
+    asked(cast.agent, "Does the refund go to the customer's card?", after=first)
+    prompts = [request["body"]["messages"] for request in llm.requests]
+    assert prompts[0] == prompts[1] == prompts[2]
+    assert [message["content"] for message in prompts[3][1:-1]] == [REFUND_QUESTION, "Attempt three."]
+    assert all("Write in British English." in prompt[0]["content"] for prompt in prompts)
+
+
+def test_a_verified_answer_comes_first_and_goes_when_it_is_withdrawn(cast):
+    cast.upload("refunds.md", REFUNDS)
+    answer = verify(cast, REFUND_QUESTION, "Say a week, to be safe.")
+    turn = asked(cast.agent, REFUND_QUESTION)
+    reply = present_answer(cast.agent, turn)
+    assert reply["answer"].startswith("Verified answer: Say a week, to be safe.\n\nQuoted from your documents")
+    assert "a week" not in json.dumps(shown(cast.agent, repeated(cast.agent, turn, draft=True)))
+
+    note_copy(turn.id, actor=cast.agent)
+    verify(cast, REFUND_QUESTION, "Say a week, to be safe.", answer.id)
+    assert recall_notices(cast.agent) == []
+    verify(cast, REFUND_QUESTION, "Say a week and a half.", answer.id)
+    assert [notice["revised"] for notice in recall_notices(cast.agent)] == [True]
+    delete_answer(answer.id, actor=cast.admin)
+    assert "a week" not in json.dumps(shown(cast.agent, turn))
+    assert [notice["withdrawn"] for notice in recall_notices(cast.agent)] == [True]
+
+
+def test_a_verified_answer_is_no_refusal_when_the_search_or_the_model_finds_nothing(cast, llm):
+    verify(cast, REFUND_QUESTION, "About a week.", customer_safe=True)
+    turns = [asked(cast.agent, REFUND_QUESTION)]
+    publish(cast, "refunds.md", REFUNDS)
+    llm.say("NOT_FOUND")
+    turns.append(asked(cast.agent, REFUND_QUESTION))
+    for reply in (present_answer(cast.agent, turn) for turn in turns):
+        assert (reply["kind"], reply["declined"], reply["answer"]) == (
+            "verified",
+            False,
+            "Verified answer: About a week.",
+        )
+    draft = present_answer(cast.agent, asked(cast.agent, REFUND_QUESTION, draft=True))["answer"]
+    assert draft.startswith("Hello,\n\nThank you for getting in touch.\n\nAbout a week.")
+
+
+def test_a_rating_is_checked_and_can_be_taken_back(cast):
+    turn = asked(cast.agent, "anything")
+    assert rate_turn(turn.id, -1, " too\0 vague ", actor=cast.agent).reason == "too vague"
+    for rating, reason in [(5, ""), (1, "x" * 1001)]:
+        with pytest.raises(UserError):
+            rate_turn(turn.id, rating, reason, actor=cast.agent)
+    with pytest.raises(NotFound):
+        rate_turn(turn.id, 1, actor=cast.admin)
+    rate_turn(turn.id, 0, "ignored", actor=cast.agent)
+    assert Turn.objects.values_list("rating", "reason").get() == (0, "")
+
+
+def test_history_finds_ones_own_answers_until_they_are_withheld(cast, django_assert_max_num_queries):
+    document = cast.upload("refunds.md", REFUNDS)
+    for _ in range(12):
+        turn = cite(cast.agent, document).turn
+    Turn.objects.update(answer="Use the code ZEBRA for <b>parcels</b> [1].")
+    agent = signed_in(cast.agent)
+    with django_assert_max_num_queries(9):
+        assert "<mark>ZEBRA</mark> for &lt;b&gt;" in agent.get("/conversations?q=parcels+zebra").text
+    with django_assert_max_num_queries(10):
+        assert agent.get(f"/chat/{turn.conversation_id}").status_code == 200
+    assert not signed_in(cast.admin).get("/conversations?q=zebra").context["rows"]
+
+    share_documents([document.id], [], actor=cast.admin)
+    assert not agent.get("/conversations?q=question+zeb").context["rows"]
+    by_question = agent.get("/conversations?q=question")
+    assert (len(by_question.context["rows"]), "ZEBRA" in by_question.text) == (12, False)
