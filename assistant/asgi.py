@@ -10,7 +10,7 @@ from assistant.web.consumers import ChatConsumer
 from assistant.web.guards import Message, Receive, Send, bounded_body, same_origin_only
 
 _pages = bounded_body(get_asgi_application())  # type: ignore[arg-type]
-_sockets = CookieMiddleware(URLRouter([path("ws/chat", ChatConsumer.as_asgi())]))  # type: ignore[arg-type]
+_sockets = CookieMiddleware(URLRouter([path("ws/chat", ChatConsumer.as_asgi())]))
 
 
 async def _http(scope: Message, receive: Receive, send: Send) -> None:

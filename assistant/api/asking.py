@@ -43,10 +43,11 @@ class Asking:
 
     async def pieces(self) -> AsyncGenerator[str | Answer, None]:
         """Yield the answer's text as it comes, and last the whole answer."""
-        deltas = None
+        deltas: Deltas | None = None
         async for progress in follow_turn(self.turn.id):
             if progress.text and progress.findings and _grows_word_by_word(progress.findings):
-                deltas = deltas or await in_query_thread(self._begin_deltas, progress.findings)
+                if deltas is None:
+                    deltas = await in_query_thread(self._begin_deltas, progress.findings)
                 if piece := await in_search_thread(deltas.grow, progress.text):
                     yield piece
                 await asyncio.sleep(PIECE_SECONDS)

@@ -61,7 +61,7 @@ def explained(error: Exception) -> ApiError:
     if isinstance(error, ApiError):
         return error
     if isinstance(error, Throttled):
-        return ApiError(429, str(error), retry_after=getattr(error, "retry_after", 5))
+        return ApiError(429, str(error), retry_after=error.retry_after)
     if isinstance(error, UserError):
         return ApiError(next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400), str(error))
     logger.error("an API request failed", exc_info=error)

@@ -9,7 +9,7 @@ from django.http import StreamingHttpResponse
 from assistant.api.errors import explained
 
 KEEP_ALIVE_SECONDS = 15.0  # a local model can think for longer than a proxy waits
-MAY_STREAM = {"responses": {200: {"content": {"text/event-stream": {}}}}}  # for the OpenAPI document
+MAY_STREAM: dict[str, object] = {"responses": {200: {"content": {"text/event-stream": {}}}}}  # for the OpenAPI document
 
 
 def event(data: object, name: str = "") -> str:

@@ -27,7 +27,7 @@ UPLOAD_PATH = "/api/v1/documents"
 LARGEST_BODY = 2 * MB
 LARGEST_UPLOAD = MAX_FILE_BYTES + MB  # one file and its form fields
 
-_django = ApiHandler()
+_django: Any = ApiHandler()
 
 
 def is_api(path: str) -> bool:
@@ -36,53 +36,62 @@ def is_api(path: str) -> bool:
 
 async def serve_api(scope: Message, receive: Receive, send: Send) -> None:
     path, headers = scope["path"], {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-    client = _Client(receive, LARGEST_UPLOAD if path == UPLOAD_PATH else LARGEST_BODY)
+    client = _Client(receive, send, LARGEST_UPLOAD if path == UPLOAD_PATH else LARGEST_BODY)
     try:
         origin = _own_origin(headers, is_mcp=path in MCP_PATHS)
         if path not in PUBLIC_PATHS:
             token = await in_query_thread(_admit, headers.get("authorization", ""))
             scope["caller"] = Caller(token, origin, client.left)
-        if (declared := headers.get("content-length", "")).isdecimal():
-            client.check_size(int(declared))
+        if (declared := headers.get("content-length", "")).isdecimal() and int(declared) > client.most_bytes:
+            raise _too_large()
         application = await _mcp() if path in MCP_PATHS else _django
     except Exception as error:
         await _refuse(explained(error), send)
         return
     try:
-        await application(scope, client.receive, send)
-    except ApiError as error:  # the body outgrew its limit
-        await _refuse(error, send)
+        await application(scope, client.receive, client.send)
     finally:
         client.leave()
+    if client.sent_too_much:
+        await _refuse(_too_large(), send)
 
 
 class _Client:
     """Counts the body as it comes in, and then listens for the client to hang up."""
 
-    def __init__(self, receive: Receive, most_bytes: int) -> None:
-        self._receive, self._most_bytes, self._bytes = receive, most_bytes, 0
+    def __init__(self, receive: Receive, send: Send, most_bytes: int) -> None:
+        self._receive, self._send, self.most_bytes, self._bytes = receive, send, most_bytes, 0
         self._listener: asyncio.Future[Message] | None = None
         self.left = asyncio.Event()
 
-    def check_size(self, size: int) -> None:
-        if size > self._most_bytes:
-            raise ApiError(413, f"A request can have {LARGEST_BODY // MB} MB, and a file {MAX_FILE_BYTES // MB} MB.")
+    @property
+    def sent_too_much(self) -> bool:
+        return self._bytes > self.most_bytes
 
     async def receive(self) -> Message:
         if self._listener:
             await self.left.wait()
-            return {"type": "http.disconnect"}
-        message = await self._receive()
-        self._bytes += len(message.get("body", b""))
-        self.check_size(self._bytes)
-        if not message.get("more_body"):
-            self._listener = asyncio.ensure_future(self._receive())
-            self._listener.add_done_callback(lambda _: self.left.set())
-        return message
+        elif not self.sent_too_much:
+            message = await self._receive()
+            self._bytes += len(message.get("body", b""))
+            if not message.get("more_body"):
+                self._listener = asyncio.ensure_future(self._receive())
+                self._listener.add_done_callback(lambda _: self.left.set())
+            if not self.sent_too_much:
+                return message
+        return {"type": "http.disconnect"}
+
+    async def send(self, message: Message) -> None:
+        if not self.sent_too_much:
+            await self._send(message)
 
     def leave(self) -> None:
         if self._listener:
             self._listener.cancel()
+
+
+def _too_large() -> ApiError:
+    return ApiError(413, f"A request can have {LARGEST_BODY // MB} MB, and a file {MAX_FILE_BYTES // MB} MB.")
 
 
 def _own_origin(headers: dict[str, str], *, is_mcp: bool) -> str:

@@ -17,11 +17,12 @@ _HEADERS = {
 
 class ApiHandler(ASGIHandler):
     def load_middleware(self, is_async: bool = False) -> None:
-        self._view_middleware = self._template_response_middleware = self._exception_middleware = []
+        none: list[object] = []
+        self._view_middleware = self._template_response_middleware = self._exception_middleware = none
         self._middleware_chain = convert_exception_to_response(self._get_response_async)  # type: ignore[attr-defined]
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        request.urlconf = "assistant.api.urls"  # type: ignore[attr-defined]
+        request.urlconf = "assistant.api.urls"
         response = await super().get_response_async(request)
         if response.status_code == 405:  # django-ninja words this one itself
             allowed = response["Allow"]

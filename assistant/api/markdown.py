@@ -6,9 +6,7 @@ from assistant.api.answers import Answer, Source
 
 _FOOT = "\n\n---\n\n"
 # A document can steer the model, and a chat client would fetch a picture whose address holds what the model has read.
-_PICTURE = re.compile(
-    r"(?<=!)(?=\[)|(?<=<)(?=(?:img|image|svg|video|audio|iframe|object|embed|link|style|script)\b)", re.I
-)
+_PICTURE = re.compile(r"(?i)(?<=!)(?=\[)|(?<=<)(?=(?:img|image|svg|video|audio|iframe|object|embed|link|style)\b)")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$]")
 
 

@@ -30,7 +30,10 @@ def _count(member_id: int, minute: int) -> int:
     if settings.REDIS_URL:
         key = f"footnote:requests:{member_id}:{minute}"
         try:
-            return _redis(settings.REDIS_URL).pipeline().incr(key).expire(key, 120).execute()[0]
+            commands = _redis(settings.REDIS_URL).pipeline()
+            commands.incr(key)
+            commands.expire(key, 120)
+            return commands.execute()[0]
         except redis.RedisError:
             logger.warning("Redis is away, so this host counts API requests by itself")
     with _file_lock:

@@ -79,7 +79,15 @@ def _fields(schema: Json, place: str) -> list[Json]:
 
 
 def _field(name: str, schema: Json, required: bool, place: str) -> Json:
-    return {"name": name, "type": _type(schema), "required": required, "place": place, "about": _prose(schema)}
+    default = "" if schema.get("default") in (None, "", []) else json.dumps(schema["default"])
+    return {
+        "name": name,
+        "type": _type(schema),
+        "default": default,
+        "required": required,
+        "place": place,
+        "about": _prose(schema),
+    }
 
 
 def _type(schema: Json) -> str:

@@ -79,12 +79,7 @@ def list_documents(request: Request, wanted: Query[DocumentFilter]) -> object:
 @router.post("/documents", response={200: Uploaded, 201: Uploaded}, auth=LEAD_WRITES)
 def upload_document(request: Request, file: File[UploadedFile], fields: Form[UploadFields]) -> Status:
     """Add a document (201) or update one (200). It is indexed in the background, so watch its `state`."""
-    if unknown := sorted({*request.POST} - UploadFields.model_fields.keys() | {*request.GET}):
-        raise ApiError(
-            400,
-            f"{unknown[0][:80]} is not understood here. Send the documented fields, in the form.",
-            param=unknown[0][:80],
-        )
+    _refuse_strays(request)
     upload = Upload(
         path=fields.path or file.name or "",
         data=file.read(),
@@ -123,7 +118,7 @@ def delete_document(request: Request, document_id: Id) -> Status:
     return Status(204, None)
 
 
-_FILE = {"responses": {200: {"content": {"application/octet-stream": {}}}}}
+_FILE: dict[str, object] = {"responses": {200: {"content": {"application/octet-stream": {}}}}}
 
 
 @router.get("/documents/{document_id}/file", auth=MEMBER_READS, openapi_extra=_FILE)
@@ -136,6 +131,15 @@ def download_document(request: Request, document_id: Id) -> HttpResponse:
     record(Action.DOWNLOADED, request.auth.member, documents=[document.id])
     headers = {"Content-Disposition": content_disposition_header(True, document.filename)}
     return HttpResponse(data, content_type="application/octet-stream", headers=headers)
+
+
+def _refuse_strays(request: Request) -> None:
+    """Were a misspelt `readers` ignored, the document would be open to its whole collection."""
+    if strays := [*request.GET, *(name for name in request.POST if name not in UploadFields.model_fields)]:
+        name = strays[0][:80]
+        raise ApiError(400, f"{name} is not understood here. Send the documented fields, in the form.", param=name)
+    if len(request.FILES) > 1 or len(request.FILES.getlist("file")) > 1:
+        raise ApiError(400, "Send one file to a request.", param="file")
 
 
 def _document(document: models.Document) -> Document:

@@ -7,7 +7,7 @@ import uvicorn
 from tests.assistant.api.clients import Program
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def site():
     """The whole application on a loopback port."""
     from assistant.asgi import application

@@ -11,6 +11,7 @@ from assistant.documents.actions import share_documents
 from assistant.documents.collections import mark_collection
 from assistant.tenants.access import built_in_admin
 from retrieval.index import IndexUnavailable
+from tests.assistant.answers.scene import verify
 from tests.assistant.api.clients import eventually
 from tests.cast import REFUND_QUESTION, REFUNDS, run_jobs
 from tests.fake_llm import CUT, Reply
@@ -143,3 +144,18 @@ def test_the_companys_question_limit_holds(cast, program, refunds):
     response = agent.http.post("/api/v1/ask", json={"question": REFUND_QUESTION, "stream": True})
     assert (response.status_code, response.json()["error"]["code"]) == (429, "rate_limited")
     assert 0 < int(response.headers["Retry-After"]) <= 24 * 3600
+
+
+def test_a_verified_answer_comes_first_in_a_stream_too(cast, program, refunds, llm):
+    verify(cast.admin, refunds)
+    llm.say(SENTENCE, 0.05, " [1].")
+    *earlier, (_, answer) = program(cast.agent).events(REFUND_QUESTION)
+    assert "".join(data.get("text", "") for _, data in earlier) == answer["answer"]
+    assert answer["answer"].startswith(f"Verified answer: {answer['verified']['text']}")
+
+
+def test_an_earlier_answer_tells_of_a_cited_passage_that_has_changed(cast, program, refunds):
+    agent = program(cast.agent)
+    answer = agent.ask(REFUND_QUESTION)
+    cast.upload("refunds.md", REFUNDS.replace("five", "ten"))
+    assert agent.call("GET", f"/answers/{answer['id']}")["recalls"] == [{"n": 1, "change": "changed"}]

@@ -13,7 +13,12 @@ FACTS = ["A refund takes 5 days", "Parcels to Norway go by courier", "Run `ping 
 SOURCES = [
     Passage(
         **dict.fromkeys(["chunk_id", "document_id", "version_id", "ordinal", "start", "end"], n),
-        **{"path": "a.md", "title": "Help", "headings": (), "text": f"{fact}.", "page": None, "changed": date.min},
+        path="a.md",
+        title="Help",
+        headings=(),
+        text=f"{fact}.",
+        page=None,
+        changed=date.min,
     )
     for n, fact in enumerate(FACTS)
 ]
@@ -34,7 +39,7 @@ def check(text):
     return check_answer(text, SOURCES)[0]
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(st.lists(sentences, min_size=1, max_size=4).map("".join), st.integers(1, 9))
 def test_the_pieces_add_up_to_the_checked_answer_however_the_text_arrives(raw, step):
     deltas, final = Deltas(check), check(resolve_marks(raw, len(SOURCES)).strip())

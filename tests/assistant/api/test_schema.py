@@ -53,6 +53,7 @@ def test_the_reference_page_names_every_operation_and_loads_nothing_from_elsewhe
     http = program(None).http
     page = http.get("/api/v1/docs")
     assert all(f"<code>{path}</code>" in page.text for path in http.get("/api/v1/openapi.json").json()["paths"])
+    assert '<code>query</code> <small class="muted">JSON, required' in page.text
     assert "default-src 'none'" in page.headers["Content-Security-Policy"]
     for address in re.findall(r'(?:href|src)="([^"]+)"', page.text):
         assert f'id="{address[1:]}"' in page.text if address[0] == "#" else http.get(address).status_code < 400
