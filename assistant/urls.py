@@ -9,11 +9,14 @@ from assistant.web.views import (
     collections,
     company,
     documents,
+    evaluation,
     gaps,
     groups,
     health,
     library,
     members,
+    overview,
+    questions,
     reset,
     search,
     settings,
@@ -23,6 +26,7 @@ from assistant.web.views import (
     tokens,
     uploads,
     verified,
+    why,
 )
 
 urlpatterns = [
@@ -37,6 +41,10 @@ urlpatterns = [
     *company.urlpatterns,
     *audit.urlpatterns,
     *chat.urlpatterns,
+    *why.urlpatterns,
+    *overview.urlpatterns,
+    *evaluation.urlpatterns,
+    *questions.urlpatterns,
     *search.urlpatterns,
     *documents.urlpatterns,
     *library.urlpatterns,

@@ -4,6 +4,7 @@ Each reference answer is checked against eight passages: those that it was writt
 share most words with its question. Then one thing at a time is changed in each sentence that the check had passed.
 """
 
+import json
 import random
 import re
 import statistics
@@ -11,6 +12,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from eval_sets import Case, EvalSet, open_sets, parse_arguments
 from formats import cpu_name
@@ -68,17 +70,21 @@ CHANGES = {
 }
 
 
-def examples_of(each: EvalSet) -> list[Example]:
-    cases = [case for case in each.answerable if case.answer]
+def examples_of(each: EvalSet, folder: Path) -> list[Example]:
+    with (folder / "queries.jsonl").open(encoding="utf-8") as lines:
+        quoted = [" ".join(json.loads(line).get("evidence") or []) for line in lines]
+    cases = [
+        (case, evidence) for case, evidence in zip(each.cases, quoted, strict=True) if case.relevant and case.answer
+    ]
     held = {passage: set(terms(passage.text)) for passage in each.passages} if cases else {}
 
     def nearest(wanted: set[str], passages: Iterable[Passage]) -> list[Passage]:
         return sorted(passages, key=lambda passage: -len(wanted & held[passage]))
 
     examples = []
-    for case in cases:
+    for case, evidence in cases:
         gold = [passage for passage in held if passage.document_id in case.relevant]
-        used, wanted = [], set(terms(" ".join(case.evidence) or case.answer))
+        used, wanted = [], set(terms(evidence or case.answer))
         while wanted & held[best := nearest(wanted, gold)[0]]:
             used.append(best)
             wanted -= held[best]
@@ -123,7 +129,7 @@ def milliseconds(examples: Sequence[Example]) -> float:
 def main() -> None:
     arguments = parse_arguments(__doc__)
     with open_sets(arguments.data, arguments.memory) as sets:
-        examples = {name: found for name, each in sets.items() if (found := examples_of(each))}
+        examples = {name: found for name, each in sets.items() if (found := examples_of(each, arguments.data / name))}
     marks = {name: marked(found) for name, found in examples.items()}
     print(f"| Sentences marked | {' | '.join(marks)} | All |\n| --- |{' --: |' * (len(marks) + 1)}")
     for row in ["Faithful", *CHANGES, "Sentence of another answer"]:

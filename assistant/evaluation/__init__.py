@@ -1,1 +1,1 @@
-"""Scores the product's own ingestion and search on a folder of documents and questions."""
+"""Scores the product on a team's own questions, or on a folder of documents and questions."""

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -15,8 +15,9 @@ from assistant.chat.models import Turn
 from assistant.documents.search import search_documents
 from assistant.evaluation.dataset import QueryRow
 from assistant.evaluation.scratch import LoadedCorpus
+from assistant.tenants.models import Member
 from retrieval.metrics import ndcg_at, recall_at, reciprocal_rank
-from retrieval.search import Method
+from retrieval.search import Method, Verdict
 
 RUNGS = {
     Method.VECTOR: "Vector only",
@@ -35,22 +36,29 @@ class Outcome:
     answer: str
     declined: bool
     search_ms: float
+    uncertain: bool = False
 
 
 def ask(loaded: LoadedCorpus, query: QueryRow, method: Method) -> Outcome:
+    return ask_as(loaded.member, query, method, loaded.corpus_ids.__getitem__)
+
+
+def ask_as(member: Member, query: QueryRow, method: Method, label: Callable[[int], str] = str) -> Outcome:
+    """`label` gives the name that the labels use for a document id."""
     question = query.question()
     started = time.perf_counter()
-    result = search_documents(loaded.member, question, method)
+    result = search_documents(member, question, method)
     search_ms = (time.perf_counter() - started) * 1000
-    findings = findings_from(question, result)
+    findings = findings_from(question, result, house_rules=member.tenant.instructions)
     answer = asyncio.run(whole_answer(findings))
     return Outcome(
         query=query,
-        documents=[loaded.corpus_ids[passage.document_id] for passage in result.ranked],
-        cited={loaded.corpus_ids[findings.sources[n - 1].document_id] for n in answer.cited(len(findings.sources))},
+        documents=[label(passage.document_id) for passage in result.ranked],
+        cited={label(findings.sources[n - 1].document_id) for n in answer.cited(len(findings.sources))},
         answer=answer.text,
         declined=answer.kind == Turn.Kind.DECLINED,
         search_ms=search_ms,
+        uncertain=result.verdict == Verdict.UNCERTAIN,
     )
 
 
@@ -76,9 +84,11 @@ def score(outcomes: Sequence[Outcome], relevant: Mapping[str, set[str]]) -> dict
 
 
 def _is_right(outcome: Outcome, gold: set[str]) -> bool:
-    """The answer cites a right document and, where the labels quote evidence, has most of one quote's words."""
-    if not outcome.cited & gold:
-        return False
+    return bool(outcome.cited & gold) and has_evidence(outcome)
+
+
+def has_evidence(outcome: Outcome) -> bool:
+    """Where the labels quote evidence, the answer has most of one quote's words."""
     said = _words(outcome.answer)
     evidence = [words for text in outcome.query.evidence or [] if (words := _words(text))]
     return not evidence or any(len(words & said) > len(words) * 2 / 3 for words in evidence)

@@ -25,6 +25,7 @@ SIGNED_IN = ("member", "manager", "admin")
 PUBLIC = {"healthz", "readyz", "metrics", "sign-in", "sign-in/company", "sign-in/persona", "sign-out", "join/<token>"}
 PUBLIC |= {"sign-in/forgot", "sso/<provider_id>", "sso/<provider_id>/callback"}
 OWN_AFFAIRS = {"account", "company", "make-token"}  # these take no id, and write to the caller's own rows
+AUDITED_READS = {"audit-export", "overview-figures", "overview-documents"}  # these take no id either
 _PARAMETER = re.compile(r"<(?:int:)?(\w+)>")
 
 
@@ -120,7 +121,7 @@ def test_a_borrowed_id_is_answered_like_a_missing_one(cast, scene, who):
     client.get("/collections")  # a tenant's first visit makes its default collection
     before = everything_stored()
     for method, route in calls(*SIGNED_IN):
-        if method == "post" and route.name in OWN_AFFAIRS:
+        if (method == "post" and route.name in OWN_AFFAIRS) or route.name in AUDITED_READS:
             continue
         borrowed, missing = scene.call(client, method, route), nowhere.call(client, method, route)
         assert borrowed.status_code == missing.status_code, route

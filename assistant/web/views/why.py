@@ -1,0 +1,86 @@
+"""“Why this answer”: a search run again, with each candidate's ranks and the time of each stage."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import path
+
+from assistant.audit.models import Action
+from assistant.audit.record import record
+from assistant.chat.access import access_turn
+from assistant.chat.findings import checked_question
+from assistant.chat.history import question_in_context
+from assistant.documents.access import EVERYTHING_READABLE, Narrowing
+from assistant.documents.search import search_documents
+from assistant.errors import UserError
+from assistant.tenants.access import access_member, managed_members
+from assistant.tenants.models import Member
+from assistant.web.requests import optional_number, text
+from assistant.web.rules import for_managers, for_members
+from retrieval.entries import body_start
+from retrieval.index import IndexUnavailable
+from retrieval.models import ModelError
+from retrieval.search import Verdict
+from retrieval.types import Question
+
+STAGES = {"prepare": "Read the question", "retrieve": "Search", "rerank": "Re-rank", "context": "Pick passages"}
+VERDICTS = {
+    Verdict.ANSWER: ("success", "Confident", "The best passages match well enough to answer from."),
+    Verdict.UNCERTAIN: ("warning", "Unsure", "The best passages may not answer this, so the answer carries a warning."),
+    Verdict.NOT_FOUND: ("error", "Not found", "No passage matches well enough, so nothing is answered from them."),
+}
+
+
+@for_members
+def for_turn(request: HttpRequest, member: Member, turn_id: int) -> HttpResponse:
+    turn = access_turn(member, turn_id)
+    question, _ = question_in_context(member, turn, None)
+    narrowing = Narrowing(collection_id=turn.collection_id, customer_safe=turn.draft)
+    return _page(request, member, {"turn": turn, **_explain(member, question, narrowing)})
+
+
+@for_managers
+def for_question(request: HttpRequest, manager: Member) -> HttpResponse:
+    """Posted, so that no link can write to the audit log, and no question stands in an address."""
+    if request.method != "POST":
+        return _page(request, manager, {})
+    member_id = optional_number(request.POST, "member")
+    asker = manager if member_id in {None, manager.id} else access_member(manager, member_id or 0)
+    question = Question(checked_question(text(request.POST, "question")))
+    if asker != manager:
+        record(Action.EXPLAINED_AS, manager, member=asker.id)
+    return _page(request, manager, _explain(asker, question, EVERYTHING_READABLE))
+
+
+def _page(request: HttpRequest, member: Member, context: dict[str, object]) -> HttpResponse:
+    others = managed_members(member).filter(is_active=True).exclude(id=member.id) if member.is_admin else []
+    return render(request, "insights/why.html", {"others": others, **context})
+
+
+def _explain(asker: Member, question: Question, narrowing: Narrowing) -> dict[str, object]:
+    try:
+        result = search_documents(asker, question, narrowing=narrowing)
+    except (IndexUnavailable, ModelError):
+        raise UserError("Search is unavailable. Try again shortly; `footnote doctor` tells an admin why.") from None
+    used = result.passages if result.verdict != Verdict.NOT_FOUND else []
+    candidates = [
+        {
+            "passage": passage,
+            "heading": next((each for each in reversed(passage.headings) if each != passage.title), ""),
+            "words": passage.text[body_start(passage.headings, passage.text) :][:400],
+            "fared": fared,
+            "used": any(p.document_id == passage.document_id and p.start <= passage.start < p.end for p in used),
+        }
+        for passage, fared in zip(result.ranked, result.trace, strict=True)
+    ]
+    return {
+        "asker": asker,
+        "question": question,
+        "result": result,
+        "verdict": VERDICTS[result.verdict],
+        "stages": [(STAGES.get(stage, stage), ms) for stage, ms in result.timings.items()],
+        "total_ms": sum(result.timings.values()),
+        "candidates": candidates,
+    }
+
+
+urlpatterns = [path("why", for_question, name="why"), path("turns/<int:turn_id>/why", for_turn, name="turn-why")]
