@@ -100,12 +100,10 @@ INSTALLED_APPS = [
     "assistant.documents",
     "assistant.chat",
     "assistant.sources",
+    "assistant.answers",
+    "assistant.gaps",
+    "assistant.evaluation",
     "assistant.web",
-]
-INSTALLED_APPS += [  # TEMPORARY
-    f"assistant.{name}"
-    for name in ["answers", "gaps", "evaluation", "api"]
-    if (Path(__file__).parent / name / "migrations" / "0001_initial.py").exists() or env.text("MAKE_APP") == name
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -90,6 +90,7 @@ async def _choices(messages: Sequence[Any], usage: Usage) -> AsyncGenerator[Any,
                 if "text/event-stream" not in stream.response.headers.get("content-type", ""):
                     raise LlmError("The server did not reply with a stream. Check that the base URL ends in /v1.")
                 while True:
+                    await asyncio.sleep(0)  # a burst of buffered chunks would otherwise hold up every other turn
                     async with asyncio.timeout_at(min(deadline, end)):
                         chunk = await anext(stream, None)
                     if chunk is None:

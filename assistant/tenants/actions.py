@@ -77,6 +77,7 @@ def update_member(
         member.issued_links.all().delete()  # a link that a leaver kept would let them back in as someone else
     if not member.is_active:
         member.links.all().delete()
+        member.tokens.all().delete()
         member.sso_identity = ""
         member.set_unusable_password()  # ends their sessions for good, also if they are reactivated
     member.save()

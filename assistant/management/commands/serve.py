@@ -12,7 +12,6 @@ from django.db import connection
 from assistant import backends
 from assistant.demo.load import load_demo
 from assistant.documents.indexes import all_indexes, pending_change
-from assistant.documents.waiting import importing
 from assistant.errors import UserError
 from assistant.jobs.embedded import embedded_worker
 from assistant.management.base import FootnoteCommand
@@ -43,10 +42,7 @@ class Command(FootnoteCommand):
                 self.note(f"{change} Run `footnote reindex` to switch.")
         backends.reranker()
         if options["demo"]:
-            for tenant in load_demo():
-                if tenant.documents.filter(current=None, latest__state="queued").exists():
-                    with importing(tenant.id):
-                        pass
+            load_demo()
         if settings.LLM_BASE_URL:
             import assistant.llm.client  # noqa: F401  so that the first question does not wait for the import
         from assistant.asgi import application
