@@ -82,6 +82,7 @@ if PUBLIC_URL.startswith("https://"):
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a group's form has one for each member
 SESSION_COOKIE_NAME = "footnote_session"
 CSRF_COOKIE_NAME = "footnote_csrf"
 CSRF_FAILURE_VIEW = "assistant.web.failures.stale_form"
