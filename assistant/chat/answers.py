@@ -1,5 +1,6 @@
 """From findings to an answer: written by the LLM, quoted, or declined. Nothing here is stored."""
 
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
@@ -12,13 +13,16 @@ from assistant.chat.findings import Findings
 from assistant.chat.models import Turn
 from assistant.chat.prompt import NOT_FOUND_REPLY
 from assistant.chat.sentences import Sentence, check_answer
+from assistant.chat.wording import body_of
 from assistant.documents.indexes import live_index
 from assistant.errors import UserError
 from assistant.llm import Usage
 from assistant.threads import in_search_thread
-from retrieval.quotes import select_quotes
+from retrieval.quotes import PROCEDURE_WORDS, select_quotes
+from retrieval.sentences import STEP
 from retrieval.types import Passage
 
+_FIRST_STEP = re.compile(r"^1[.)] ", re.MULTILINE)
 _WRAPPING = "*`\"'. \n"
 
 
@@ -99,9 +103,17 @@ def _quoted_draft(quotes: list[QuotedText], sources: Sequence[Passage]) -> Answe
     """One article's words in their own order: a customer is sent neither a near miss nor two that disagree."""
     best = max(quotes, key=lambda quote: quote["date"])  # of disputed ones the newest, whose date warns the agent
     article = [quote for quote in quotes if sources[quote["n"] - 1].document_id == sources[best["n"] - 1].document_id]
-    quotes = sorted(article, key=lambda quote: sources[quote["n"] - 1].start)
+    quotes = [_with_steps(quote, sources[quote["n"] - 1]) for quote in article]
+    quotes.sort(key=lambda quote: sources[quote["n"] - 1].start)
     text = letter([quoted_paragraph(quote["text"], sources[quote["n"] - 1].headings) for quote in quotes])
     return Answer(Turn.Kind.QUOTED, text, quotes, _verbatim(quotes))
+
+
+def _with_steps(quote: QuotedText, passage: Passage) -> QuotedText:
+    """A customer cannot open the source, so a remark on a procedure comes with the procedure."""
+    body = body_of(passage.headings, passage.text)
+    lacks_steps = _FIRST_STEP.search(body) and not any(map(STEP.match, quote["text"].splitlines()))
+    return quote | {"text": body} if lacks_steps and len(body.split()) <= PROCEDURE_WORDS else quote
 
 
 def _verbatim(quotes: list[QuotedText]) -> list[Sentence]:

@@ -33,10 +33,12 @@ def first_matches(member: Member, conversations: Sequence[Conversation], words: 
     matching = _turns_with(member, words).filter(conversation__in=conversations).order_by("-id")
     turns = list({turn.conversation_id: turn for turn in matching.defer("sentences")}.values())
     withheld = withheld_turn_ids(member, turns)
-    return {
-        turn.conversation_id: (turn.id, f"{turn.question} {'' if turn.id in withheld else '— ' + _words_of(turn)}")
-        for turn in turns
-    }
+    titles = {each.id: each.title for each in conversations}
+    matches = {}
+    for turn in turns:
+        asked = "" if turn.question == titles[turn.conversation_id] else turn.question
+        matches[turn.conversation_id] = turn.id, f"{asked} {'' if turn.id in withheld else _words_of(turn)}".strip()
+    return matches
 
 
 def rename_conversation(conversation_id: int, title: str, *, actor: Member) -> None:
@@ -58,4 +60,4 @@ def _turns_with(member: Member, words: str) -> QuerySet[Turn]:
 
 
 def _words_of(turn: Turn) -> str:
-    return " ".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)
+    return " ".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer).replace("**", "")

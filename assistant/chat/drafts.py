@@ -1,12 +1,12 @@
 """A draft as the customer would get it: no citation marks, and links to the public articles behind it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import groupby
 from typing import TypedDict
 
-from assistant.chat.models import Source
+from assistant.documents.models import Document
 
 GREETING = "Hello,\n\nThank you for getting in touch."
 CLOSING = "Please let us know if you have any other questions.\n\nKind regards,"
@@ -22,12 +22,11 @@ class Link(TypedDict):
     url: str
 
 
-def public_links(sources: Sequence[Source]) -> list[Link]:
-    """Where the cited articles are published. One that has since been withdrawn or made internal is left out."""
-    titles = {source.version.document: source.version.title for source in sources if source.cited}
+def public_links(documents: Iterable[Document]) -> list[Link]:
+    """Where these articles are published. One that has since been withdrawn or made internal is left out."""
     return [
-        Link(title=title, url=each.origin_url)
-        for each, title in titles.items()
+        Link(title=each.title, url=each.origin_url)
+        for each in dict.fromkeys(documents)
         if each.is_customer_safe and not (each.archived or each.hidden) and _WEB_ADDRESS.fullmatch(each.origin_url)
     ]
 
@@ -63,7 +62,7 @@ def with_links(written: str, links: Sequence[Link]) -> str:
 
 
 def link_lines(links: Sequence[Link]) -> str:
-    return "\n".join(f"{link['title']}: {link['url']}".removeprefix(": ") for link in links)
+    return "\n".join(f"{link['title']}: {link['url']}" for link in links)
 
 
 def letter_html(text: str) -> str:

@@ -10,6 +10,7 @@ from assistant.chat.access import withheld_turn_ids
 from assistant.chat.citations import without_marks
 from assistant.chat.models import Source, Turn
 from assistant.chat.recalls import digest_of, recalls_of
+from assistant.documents.models import Document
 from assistant.errors import NotFound
 from assistant.tenants.models import Member
 
@@ -133,14 +134,14 @@ def _shown(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> J
 
 
 def _draft(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> Json:
-    links = drafts.public_links(sources)
+    behind = Document.objects.filter(id__in=[each["document"] for each in verified["sources"]] if verified else [])
+    links = drafts.public_links([*(source.version.document for source in sources if source.cited), *behind])
     if turn.kind == Turn.Kind.WRITTEN:
         text = drafts.with_links(without_marks(turn.answer, len(sources)), links)
         html = _html(turn, len(sources)) + drafts.letter_html(drafts.link_lines(links))
         return {"text": text, "html": html, "links": links}
-    text = (
-        drafts.letter([verified["text"]]) if verified else turn.answer and drafts.letter_with_links(turn.answer, links)
-    )
+    letter = drafts.letter([verified["text"]]) if verified else turn.answer
+    text = letter and drafts.letter_with_links(letter, links)
     return {"text": text, "html": drafts.letter_html(text), "links": links}
 
 

@@ -14,12 +14,13 @@ export const unsupported = (turn) => turn.sentences.filter((sentence) => !senten
 export function caveats(turn) {
   const answered = turn.kind !== "declined";
   const doubts = unsupported(turn);
-  const doubted = doubts.length === 1 ? "One sentence is" : `${doubts.length} sentences are`;
+  const doubted = doubts.length === 1 ? "the marked sentence" : `the ${doubts.length} marked sentences`;
   const warnings = [
     turn.degraded && "Part of the search failed, so a better source may be missing.",
     turn.uncertain && answered && "The sources match only loosely. Check them before you reply.",
     turn.disputed && (turn.draft ? "The sources disagree. This draft follows the newer one." : "The sources disagree."),
-    doubts.length > 0 && [`${doubted} not supported by the sources.`, ...(turn.draft ? doubts.map((each) => each.reason) : [])].join(" "),
+    // In a draft's editor a sentence cannot take the focus, so its reason is spelled out.
+    turn.draft && doubts.length > 0 && [`Check ${doubted}.`, ...doubts.map((each) => each.reason)].join(" "),
   ];
   const saysMore = turn.internal_says_more && answered;
   return [

@@ -46,7 +46,7 @@ function show(sentence) {
 
 function place(sentence) {
   const { left, top, bottom } = sentence.getBoundingClientRect();
-  const fitsBelow = bottom + GAP_PX + card.offsetHeight < innerHeight;
+  const above = top - GAP_PX - card.offsetHeight; // below it would cover the answer's buttons
   card.style.left = `${Math.max(GAP_PX, Math.min(left, innerWidth - card.offsetWidth - GAP_PX))}px`;
-  card.style.top = `${fitsBelow ? bottom + GAP_PX : Math.max(GAP_PX, top - GAP_PX - card.offsetHeight)}px`;
+  card.style.top = `${above > 0 ? above : bottom + GAP_PX}px`;
 }

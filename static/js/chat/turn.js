@@ -8,6 +8,7 @@ import { setUpFeedback, showFeedback } from "./feedback.js";
 import { day, showSources } from "./sources.js";
 
 const LONG_QUESTION = 200;
+const BEFORE_MARK = / (?=<a class="cite")/g; // no line begins with a citation
 
 export const isRunning = (turn) => turn.state === "searching" || turn.state === "answering";
 
@@ -90,6 +91,7 @@ export class TurnView {
       ".judgement": !turn.withheld,
     };
     for (const [selector, shows] of Object.entries(visible)) this.part(selector)?.toggleAttribute("hidden", !shows);
+    this.part("[data-copy] span").textContent = turn.verified && !isLetter && turn.html ? "Copy verified" : "Copy";
     this.part("[data-copy]").classList.toggle("quiet", !isLetter);
     this.part("[data-copy]").classList.toggle("primary", isLetter);
     this.part("[data-again]").classList.toggle("terse", stands);
@@ -107,7 +109,7 @@ export class TurnView {
     this.html = html;
     const answer = this.part(".answer");
     makeFixed(answer);
-    const fresh = [...element("template", { innerHTML: html }).content.children];
+    const fresh = [...element("template", { innerHTML: html.replaceAll(BEFORE_MARK, "\u00a0") }).content.children];
     const old = [...answer.childNodes];
     const changedAt = old.findIndex((child, at) => !child.isEqualNode(fresh[at] ?? null));
     const kept = changedAt < 0 ? old.length : changedAt;

@@ -73,9 +73,9 @@ def test_a_verified_answer_comes_first_and_goes_when_it_is_withdrawn(cast):
 
 
 def test_a_verified_answer_is_no_refusal_when_the_search_or_the_model_finds_nothing(cast, llm):
-    verify(cast, REFUND_QUESTION, "About a week.", customer_safe=True)
+    answer = verify(cast, REFUND_QUESTION, "About a week.", customer_safe=True)
     turns = [asked(cast.agent, REFUND_QUESTION)]
-    publish(cast, "refunds.md", REFUNDS)
+    document = publish(cast, "refunds.md", REFUNDS, "https://help.acme.example/refunds")
     llm.say("NOT_FOUND")
     turns.append(asked(cast.agent, REFUND_QUESTION))
     for reply in (present_answer(cast.agent, turn) for turn in turns):
@@ -84,8 +84,11 @@ def test_a_verified_answer_is_no_refusal_when_the_search_or_the_model_finds_noth
             False,
             "Verified answer: About a week.",
         )
+    chunk_ids = [document.current.chunks.get().id]
+    verify(cast, REFUND_QUESTION, "About a week.", answer.id, customer_safe=True, chunk_ids=chunk_ids)
     draft = present_answer(cast.agent, asked(cast.agent, REFUND_QUESTION, draft=True))["answer"]
     assert draft.startswith("Hello,\n\nThank you for getting in touch.\n\nAbout a week.")
+    assert document.origin_url in draft
 
 
 def test_a_rating_is_checked_and_can_be_taken_back(cast):

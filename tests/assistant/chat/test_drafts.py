@@ -114,6 +114,12 @@ def test_a_customer_is_not_sent_two_sources_that_disagree(cast):
     assert ("10 working" in draft["text"], "five" in draft["text"], draft["disputed"]) == (True, False, True)
 
 
+def test_a_remark_on_a_procedure_comes_with_its_steps(cast):
+    steps = "1. Open Account.\n2. Choose Plan.\n3. Choose Confirm."
+    publish(cast, "plan.md", f"# Plan\n\n{steps}\n\nCancel your subscription a day before it renews.")
+    assert steps in asked(cast.agent, "How do I cancel my subscription?", draft=True).answer
+
+
 def test_table_rows_read_as_a_list():
     quote = "Prices:\nPlace | Cost\nPlace: Canada | Cost: $12\nRun ps | less"
     assert quoted_paragraph(quote, ["Shipping"]) == "Prices:\n- Place: Canada; Cost: $12\nRun ps | less"
