@@ -55,7 +55,10 @@ def main(count: int) -> None:
         )
         save_answer(fields, actor=lead)
     rows["A turn that matches none of 500"] = milliseconds(lambda: match_verified(lead, questions[-1]))
-    rows["A turn that matches one of 500"] = milliseconds(lambda: match_verified(lead, questions[0]))
+    rows["A turn that matches one word for word"] = milliseconds(lambda: match_verified(lead, questions[0]))
+    paraphrase = "Need help resetting the router 100"
+    assert match_verified(lead, paraphrase)
+    rows["A turn that matches one by its vector"] = milliseconds(lambda: match_verified(lead, paraphrase))
 
     collection = default_collection(lead)
     documents = Document.objects.bulk_create(

@@ -1,5 +1,7 @@
 """Who sees a verified answer, who manages it, and when it is suspended."""
 
+from typing import Any
+
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, TextChoices, Value, When
 from django.utils import timezone
 
@@ -56,7 +58,7 @@ def possible_owners(actor: Member) -> QuerySet[Member]:
     return managers.exclude(kind=Member.Kind.BUILT_IN).order_by("name", "email")
 
 
-def _with_standing(member: Member) -> QuerySet[VerifiedAnswer]:
+def _with_standing(member: Member) -> QuerySet[Any]:
     gone = Q(document=None) | Q(document__deleted=True) | Q(document__archived=True) | Q(document__hidden=True)
     unchanged = Chunk.objects.filter(version_id=OuterRef("document__current_id"), digest=OuterRef("digest"))
     return VerifiedAnswer.objects.filter(tenant_id=member.tenant_id).annotate(

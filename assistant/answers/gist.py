@@ -14,9 +14,9 @@ from retrieval.terms import NEGATIONS, STOP_WORDS, fold, tokens, whole_term
 
 LONGEST_QUESTION = 300  # characters
 # The least similarity of two vectors, once the words allow a match.
-SAME_WORDS = 0.45
+ALWAYS = -math.inf
 SAME_SUBJECT = 0.6
-SAME_NEED = 0.75
+SAME_NEED = 0.8
 NEVER = math.inf
 
 _SYMBOLS = {"$": "dollar", "€": "euro", "£": "pound", "¥": "yen", "%": "percent", "+": "plus", "&": "and"}
@@ -63,15 +63,15 @@ class Gist:
         same_subject = self.subject and self.subject <= other.words and other.subject <= self.words
         if not (same_subject and self._asks_alike(other) and self._agrees(other)):
             return NEVER
-        return SAME_WORDS if self.words - _PIVOTS == other.words - _PIVOTS else SAME_SUBJECT
+        return ALWAYS if self.words - _PIVOTS == other.words - _PIVOTS else SAME_SUBJECT
 
     def bar_to_group(self, other: "Gist") -> float:
         """The similarity at which both belong to one gap, where a wrong match costs far less."""
         if not self._agrees(other):
             return NEVER
-        shared = self.subject & other.subject
-        mostly_shared = len(shared) >= max(2, len(self.subject) - 1, len(other.subject) - 1)
-        return min(self.bar_to_answer(other), SAME_SUBJECT if mostly_shared else SAME_NEED)
+        adds_a_word = len(self.subject ^ other.subject) <= 1 and len(self.subject & other.subject) >= 2
+        shares_a_code = any(fact[0].isalpha() for fact in self.facts)
+        return min(self.bar_to_answer(other), SAME_SUBJECT if adds_a_word or shares_a_code else SAME_NEED)
 
     def _agrees(self, other: "Gist") -> bool:
         """Whether no code, number, name, negation or direction sets the two apart."""

@@ -37,7 +37,7 @@ def sources_to_review(member: Member, answer: VerifiedAnswer) -> tuple[list[Chun
 
     Without the stand-in, verifying again would drop the document, and so show the answer to more people.
     """
-    bases = {(basis.document_id, basis.digest) for basis in answer.bases.all()}
+    bases = {(basis.document_id, basis.digest) for basis in answer.bases.all() if basis.document_id}
     documents = Document.objects.filter(id__in={document_id for document_id, _ in bases})
     chunks = current_chunks(member).filter(version_id__in=documents.values("current_id"))
     standing = {
@@ -45,10 +45,10 @@ def sources_to_review(member: Member, answer: VerifiedAnswer) -> tuple[list[Chun
         for chunk in chunks.filter(digest__in={digest for _, digest in bases})
     }
     changed = {document_id for document_id, _ in bases - standing.keys()}
-    ranked = suggested_chunks(member, answer.phrasings.all()[0].question, count=50) if changed - {None} else []
+    ranked = suggested_chunks(member, answer.phrasings.all()[0].question, count=50) if changed else []
     stand_ins = [
         next((chunk for chunk in ranked if chunk.version.document_id == document_id), None)
         or chunks.filter(version__document_id=document_id).first()
-        for document_id in filter(None, changed)
+        for document_id in changed
     ]
     return list(standing.values()), [chunk for chunk in stand_ins if chunk]

@@ -8,6 +8,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db.models import F
 from django.utils import timezone
 
@@ -23,6 +24,7 @@ from assistant.documents.uploads import OnCollision, Upload, add_document
 from assistant.documents.waiting import wait_for
 from assistant.evaluation.actions import RUN_JOB, add_set, start_run
 from assistant.evaluation.entries import Entry
+from assistant.evaluation.models import QuestionSet
 from assistant.gaps.access import visible_misses
 from assistant.gaps.actions import ask_again, catch_up
 from assistant.jobs.models import Job
@@ -54,11 +56,11 @@ def play_activity(tenant: Tenant) -> None:
         _play(personas[each["by"]], PastTurn(**each))
     catch_up(actor=lead)
     question_set = add_set("Everyday questions", [Entry(**each) for each in script["evaluation"]], actor=lead)
-    start_run(question_set.id, ladder=False, actor=lead)
+    _evaluate(lead, question_set)
     wait_for(Job.objects.filter(tenant_id=tenant.id, kind=RUN_JOB), "Evaluating")
     _close_gap(lead, script["closes_a_gap"])
     _revise(lead, **script["revision"])
-    start_run(question_set.id, ladder=False, actor=lead)  # shows what the closed gap has changed
+    _evaluate(lead, question_set)  # shows what the closed gap has changed
 
 
 def _play(member: Member, past: PastTurn) -> None:
@@ -76,6 +78,11 @@ def _play(member: Member, past: PastTurn) -> None:
     ago = timedelta(days=past.days_ago)
     Turn.objects.filter(id=turn.id).update(**{time: F(time) - ago for time in ["asked", "touched", "copied"]})
     Conversation.objects.filter(id=turn.conversation_id).update(updated=F("updated") - ago)
+
+
+def _evaluate(lead: Member, question_set: QuestionSet) -> None:
+    if not settings.LLM_BASE_URL:  # a run would call it
+        start_run(question_set.id, ladder=False, actor=lead)
 
 
 def _verify(lead: Member, *, questions: list[str], text: str, file: str) -> None:

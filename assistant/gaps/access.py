@@ -55,4 +55,4 @@ def rests_on_unreadable(reader: Member, through: str = "") -> Q:
     reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
     verified = f"{through}verified_answer_id"
     closed_answer = Q((f"{verified}__isnull", False)) & ~Q((f"{verified}__in", managed_answers(reader).values("id")))
-    return closed_answer | Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED))
+    return closed_answer | Q(Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED)))

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import Min, QuerySet
 from django.db.models.functions import Left
 
-from assistant.answers.gist import SAME_WORDS, gist_of
+from assistant.answers.gist import gist_of
 from assistant.answers.vectors import live_embedder, vectors_of
 from assistant.chat.models import Turn
 from assistant.gaps.access import unanswered
@@ -14,6 +14,7 @@ from assistant.tenants.models import Tenant
 from retrieval.query import MODEL_WORDS, both_ends
 from retrieval.tickets import latest_message
 
+UNRELATED = 0.4  # the similarity below which words are not even compared
 OPENING = 2000  # characters read of a question
 
 
@@ -27,7 +28,8 @@ def group_turns(tenant_id: int, most: int) -> bool:
     waiting = list(ungrouped_turns(tenant_id).values_list("id", Left("question", OPENING))[: most + 1])
     if not waiting:
         return False
-    new = [Miss(turn_id=turn_id) for turn_id, _ in waiting[:most]]
+    batch = sorted(waiting[:most])
+    new = [Miss(turn_id=turn_id) for turn_id, _ in batch]
     firsts = Miss.objects.filter(gap__tenant_id=tenant_id).values("gap_id").annotate(first=Min("pk")).values("first")
     known = list(Miss.objects.filter(pk__in=firsts).annotate(question=Left("turn__question", OPENING)))
     embedder = live_embedder()
@@ -35,7 +37,7 @@ def group_turns(tenant_id: int, most: int) -> bool:
         vectors_of(stale[:most], [_request(miss.question) for miss in stale[:most]], embedder)
         return True
     misses = [*known, *new]
-    texts = [*(miss.question for miss in known), *(question for _, question in waiting[:most])]
+    texts = [*(miss.question for miss in known), *(question for _, question in batch)]
     texts = [_request(text) for text in texts]
     vectors = vectors_of(misses, texts, embedder)
 
@@ -44,7 +46,7 @@ def group_turns(tenant_id: int, most: int) -> bool:
     for at, cosines in enumerate(vectors[len(known) :] @ vectors.T, len(known)):
         gist, joins[misses[at]] = gist_of(texts[at]), misses[at]
         for other in map(int, np.flatnonzero(leads)[np.argsort(-cosines[leads])]):
-            if (score := embedder.similarity(float(cosines[other]))) < SAME_WORDS:
+            if (score := embedder.similarity(float(cosines[other]))) < UNRELATED:
                 break
             if score >= gist.bar_to_group(gist_of(texts[other])):
                 joins[misses[at]] = misses[other]

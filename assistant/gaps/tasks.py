@@ -1,7 +1,10 @@
 """Grouping a backlog of turns, and asking a gap's questions again."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
+
+from django.utils import timezone
 
 from assistant.answers.match import match_verified
 from assistant.answers.models import VerifiedAnswer
@@ -14,13 +17,14 @@ from assistant.gaps.grouping import group_turns
 from assistant.gaps.models import Gap, Miss
 from assistant.jobs.leases import Lease
 from assistant.jobs.models import Job
-from assistant.jobs.queue import Postponed, handles
+from assistant.jobs.queue import Postponed, add_jobs, handles
 from retrieval.index import IndexUnavailable
 from retrieval.models import ModelError
 from retrieval.search import Verdict
 
 GROUPED_PER_RUN = 200
 ASKED_PER_RUN = 10
+INDEXING_PAUSE = timedelta(seconds=1)
 
 
 @handles(GROUP_JOB)
@@ -33,7 +37,8 @@ def recheck_gap(lease: Lease) -> Iterable[Job]:
     """Each question is asked with its asker's access and conversation. No turn is added and no LLM is called."""
     [job] = lease.jobs
     if Gap.objects.filter(id=job.subject_id, awaits__latest__state__in=Version.PENDING).exists():
-        raise Postponed("The new document is still being indexed.")
+        add_jobs(RECHECK_JOB, job.tenant_id, [job.subject_id], Job.Priority.REBUILD, timezone.now() + INDEXING_PAUSE)
+        return []
     waiting = Miss.objects.filter(gap_id=job.subject_id, outcome=Miss.Outcome.CHECKING)
     try:
         for miss in waiting.select_related("turn__conversation__member").order_by("-pk")[:ASKED_PER_RUN]:

@@ -28,9 +28,11 @@ async def first_cited(member, question):
     return findings.sources[answer.quotes[0]["n"] - 1].path if answer.quotes else None
 
 
-async def test_every_demo_question_comes_out_right(cast):
-    add_demo()
+async def test_every_demo_question_comes_out_right_and_loading_asks_no_llm(cast, llm, settings):
+    load_demo()
     run_jobs()
+    assert not llm.requests
+    settings.LLM_BASE_URL = ""
     expected, got = {}, {}
     for each in demo_questions():
         key = each["tenant"], each["question"]
@@ -52,14 +54,13 @@ def test_personas_and_their_sessions_work_only_on_loopback(cast, settings, on_lo
     assert bool(MemberBackend().get_user(persona("admin").id)) == on_loopback
 
 
-def test_the_demo_shows_the_whole_desk_once_and_leaves_nothing_when_removed(cast, llm, django_assert_max_num_queries):
+def test_the_demo_shows_the_whole_desk_once_and_leaves_nothing_when_removed(cast, django_assert_max_num_queries):
     real = ensure_tenant("Fernway")
     [demo] = load_demo()
     run_jobs()
     with django_assert_max_num_queries(5):
         load_demo()
     lead = persona("lead")
-    assert not llm.requests
     assert sorted(answer.standing for answer in managed_answers(lead)) == ["changed", "live", "live"]
     gaps = {gap["title"]: (gap["open"], gap["answered"]) for gap in with_titles(ranked_gaps(lead))}
     assert gaps["How do I set up parental controls?"] == (4, 0)

@@ -29,10 +29,10 @@ def test_a_shared_answer_is_promoted_shown_first_suspended_and_verified_again(ca
 
     visit(cast.agent)
     ask(page, "When will the customer get their refund?")
-    expect(page.get_by_text(SAID)).to_be_visible()
+    expect(page.get_by_text(SAID, exact=True)).to_be_visible()
     cast.upload("refunds.md", REFUNDS.replace("five", "ten"))
     page.reload()
-    expect(page.get_by_text("withdrawn")).to_be_visible()
+    expect(page.get_by_role("article").get_by_text("withdrawn")).to_be_visible()
     expect(page.get_by_text(SAID)).to_have_count(0)
 
     visit(lead, "/verified")

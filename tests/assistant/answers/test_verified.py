@@ -113,7 +113,7 @@ def test_a_vector_of_another_model_is_made_again(cast, dimensions):
     answer = verify(cast.admin)
     made = bytes(Phrasing.objects.get().vector)
     Phrasing.objects.update(model="an/earlier-model", vector=bytes(4 * dimensions))
-    assert is_shown(cast.agent, answer)
+    assert matched(cast.agent, "When does a refund arrive?") == answer.id
     assert (Phrasing.objects.get().model, bytes(Phrasing.objects.get().vector)) == (live_index().model, made)
 
 
