@@ -97,7 +97,7 @@ class Socket:
         self.send(type="ask", id=uuid4().hex, question=question)
 
     def until(self, wanted):
-        while not wanted(frame := json.loads(self._connection.recv(120))):
+        while not wanted(frame := json.loads(self._connection.recv(60))):
             assert frame["type"] != "error", frame
         return frame
 

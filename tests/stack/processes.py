@@ -56,7 +56,7 @@ class Process:
     def start(self):
         with self.log.open("ab") as log:
             self._child = subprocess.Popen(
-                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True, **self._popen
+                self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, process_group=0, **self._popen
             )
         return self
 

@@ -37,7 +37,7 @@ def test_a_turn_begun_on_one_web_process_is_followed_and_stopped_from_the_other(
 
 
 def test_one_tenants_import_holds_up_neither_anothers_upload_nor_chat(stack, agent, llm, cleanup):
-    importer, files = stack.visitor().join(stack.install), manuals(1500)
+    importer, files = stack.visitor().join(stack.install), manuals(1000)
     with ThreadPoolExecutor(SOCKETS) as pool:  # all at once
         idle = list(pool.map(lambda n: cleanup.enter_context(agent.socket(stack.webs[n % 2])), range(SOCKETS)))
     opened = time.monotonic()

@@ -14,7 +14,8 @@ from tests.stack.admin import Admin, passages
 from tests.stack.documents import REFUND_QUESTION, REFUNDS, SHIPPING, manuals
 from tests.stack.install import new_install
 
-OTHER_MODELS = {"sentence-transformers/all-MiniLM-L6-v2": 384, "sentence-transformers/all-mpnet-base-v2": 768}
+# The second is no embedding model by training, but it is narrow, and is converted in seconds.
+OTHER_MODELS = {"sentence-transformers/all-MiniLM-L6-v2": 384, "cross-encoder/ms-marco-TinyBERT-L2-v2": 128}
 
 
 def start(install):
