@@ -79,7 +79,7 @@ class Report:
         return {change: counts[change] for change in ("fixed", "broken")}
 
     def lines(self, rows: Sequence[Row]) -> list[Line]:
-        cited = [row.result.cited if row.result else [] for row in rows]
+        cited: list[list[int]] = [row.result.cited if row.result else [] for row in rows]
         wanted = {row.case.document_id for row in rows}.union(*cited) - {None}
         documents = readable_documents(self._reader).select_related("current", "latest", "collection").in_bulk(wanted)
         return [

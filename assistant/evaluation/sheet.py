@@ -33,7 +33,7 @@ def read_sheet(filename: str, data: bytes) -> list[Entry]:
         blocks = extract_guarded(filename, data).blocks
     except ParseError as error:
         raise UserError(str(error)) from None
-    if entries := [_entry(row) for row in _named_rows(blocks) if row["question"]]:
+    if entries := [_entry(row) for row in _named_rows(blocks) if re.search(r"\w", row["question"])]:
         return entries
     raise UserError(f"{filename} has no questions. They go under a cell that says “Question”.")
 

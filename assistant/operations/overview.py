@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
+from typing import Any
 
 import numpy as np
 from django.db.models import Case, Count, F, Q, QuerySet, Sum, Value, When
@@ -91,8 +92,10 @@ class Overview:
         # Plain comparisons, because SQLite would call back into Python to truncate each date.
         steps = [When(asked__gte=_start(day), then=Value(number)) for number, day in enumerate(self._days)]
         turns = self._turns.annotate(step=Case(*reversed(steps)))
-        counts = {row.pop("step"): row for row in turns.values("step").annotate(**_COUNTS)}
-        total = Figures(self._days[0], **{name: sum(row[name] for row in counts.values()) for name in _COUNTS})
+        rows = turns.values("step").annotate(**_COUNTS).values_list("step", *_COUNTS)
+        counts = {step: dict(zip(_COUNTS, values, strict=True)) for step, *values in rows}
+        sums: dict[str, Any] = {name: sum(row[name] for row in counts.values()) for name in _COUNTS}
+        total = Figures(self._days[0], **sums)
         timed = turns.alias(lot=F("id") % (total.questions // MOST_TIMED + 1)).filter(_DONE, lot=0)
         seconds = defaultdict(list)
         for step, asked, ended in timed.values_list("step", "asked", "touched"):

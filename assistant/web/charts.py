@@ -23,7 +23,7 @@ class Chart:
 def bar_chart(labels: Sequence[str], series: Sequence[Series], *, unit: str = "", stacked: bool = True) -> Chart | None:
     """None when there is nothing to draw. Unless stacked, each series is a level that includes the one before."""
     steps = list(zip(*(each.values for each in series), strict=True))
-    if not (highest := max(map(sum if stacked else max, steps), default=0)):
+    if not (highest := max((sum(values) if stacked else max(values) for values in steps), default=0)):
         return None
     top, width = 2 * _round_up(max(highest / 2, 0 if unit else 1), whole=not unit), 100 / len(steps)
     columns = []

@@ -35,4 +35,4 @@ def language_of(text: str) -> str | None:
         return "HIRAGANA" if any("ぁ" <= letter <= "ん" for letter in text) else scripts.most_common(1)[0][0]
     counts = {language: len(common.intersection(words)) for language, common in _WORDS.items()}
     best = max(counts, key=counts.__getitem__)
-    return best if counts[best] >= (1 if best == "en" or not counts["en"] else 2) else None
+    return best if counts[best] >= (1 if best == "en" else 2) else None

@@ -15,7 +15,7 @@ def test_from_a_chat_to_its_reasons_the_overview_and_an_evaluation(cast, page, v
     expect(page.locator(".sentence.supported").get_by_role("link", name="Source 1")).to_be_visible()
 
     page.goto(page.locator(".turn a[href$='/why']").get_attribute("href"))
-    expect(page.get_by_role("row", name="Refunds")).to_contain_text("Used")
+    expect(page.get_by_role("row", name="Refunds")).to_contain_text("Picked")
     page.get_by_label("Run as").select_option(label=cast.agent.email)
     page.get_by_role("button", name="Explain").click()
     expect(page.get_by_text("The audit log records that you looked")).to_be_visible()

@@ -59,7 +59,8 @@ def export_documents(request: HttpRequest, reader: Member) -> FileResponse:
     overview = Overview(reader, _days(request))
     citations = overview.citations()
     documents = overview.documents().values_list("id", "current__title", "collection__name", "path")
-    rows = sorted(([*names, citations.get(each, 0)] for each, *names in documents), key=lambda row: -int(row[-1] or 0))
+    ordered = sorted(documents, key=lambda document: -citations.get(document[0], 0))
+    rows = ([*names, citations.get(each, 0)] for each, *names in ordered)
     record(Action.EXPORTED, reader, report="cited documents")
     return csv_response("cited-documents.csv", ["title", "collection", "file", "answers"], rows)
 
