@@ -28,8 +28,10 @@ def outline_of_turn(actor: Member, turn_id: int) -> Outline:
         return Outline([question])
     sources = list(turn.sources.all())
     cited = [source for source in sources if source.cited] or sources
-    spans = [(source.version_id, source.start, source.end) for source in cited]
-    return Outline([question], plain_answer(turn), chunks_within(actor, spans))
+    chunks = chunks_within(actor, [(source.version_id, source.start, source.end) for source in cited])
+    if {chunk.version_id for chunk in chunks} != {source.version_id for source in cited}:
+        return Outline([question])  # the text is outdated, and without its source would be shown to anyone
+    return Outline([question], plain_answer(turn), chunks)
 
 
 def plain_answer(turn: Turn) -> str:

@@ -5,6 +5,7 @@ from assistant.answers.models import VerifiedAnswer
 from assistant.chat.models import Turn
 from assistant.gaps.actions import ask_again, catch_up
 from assistant.gaps.models import Gap
+from assistant.gaps.promotion import outline_of_turn
 from tests.assistant.answers.scene import MARKER, lead_of, past_turn, verify
 from tests.assistant.web.scenes import cite, signed_in
 from tests.cast import REFUND_QUESTION, REFUNDS, run_jobs
@@ -63,6 +64,13 @@ def test_even_an_admin_sees_only_the_question_of_an_unanswered_turn_and_nothing_
     shown = everything_shown(cast.admin)
     assert f"So {MARKER}" in shown
     assert cast.agent.email in shown
+
+
+def test_a_turn_whose_source_has_been_replaced_is_promoted_without_its_text(cast):
+    turn = cite(cast.admin, cast.upload("refunds.md", REFUNDS, cast.restricted)).turn
+    assert outline_of_turn(cast.admin, turn.id).text == "So."
+    cast.upload("refunds.md", REFUNDS.replace("five", "ten"), cast.restricted)
+    assert outline_of_turn(cast.admin, turn.id).text == ""
 
 
 def test_more_rows_cost_no_more_queries(cast):
