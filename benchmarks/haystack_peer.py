@@ -61,7 +61,7 @@ def run_haystack(dataset: Dataset) -> Run:
 
     embedding = {"model_kwargs": {"dtype": "float32"}, "normalize_embeddings": True, "progress_bar": False}
     embedder = embedders.SentenceTransformersDocumentEmbedder(
-        DEFAULT_EMBEDDER, meta_fields_to_embed=["title"], **embedding
+        model=DEFAULT_EMBEDDER, meta_fields_to_embed=["title"], **embedding
     )
     embedder.warm_up()
     store = InMemoryDocumentStore()
@@ -69,15 +69,15 @@ def run_haystack(dataset: Dataset) -> Run:
     pages = [
         Document(content=row.markdown().decode(), meta={"id": row.id, "title": row.title}) for row in dataset.corpus
     ]
-    chunks = DocumentSplitter(split_by="word", split_length=150).run(pages)["documents"]
-    store.write_documents(embedder.run(chunks)["documents"])
+    chunks = DocumentSplitter(split_by="word", split_length=150).run(documents=pages)["documents"]
+    store.write_documents(embedder.run(documents=chunks)["documents"])
     import_s = time.perf_counter() - started
 
     pipeline = Pipeline()
-    pipeline.add_component("embed", embedders.SentenceTransformersTextEmbedder(DEFAULT_EMBEDDER, **embedding))
-    pipeline.add_component("knn", InMemoryEmbeddingRetriever(store, top_k=50))
-    pipeline.add_component("bm25", InMemoryBM25Retriever(store, top_k=50))
-    pipeline.add_component("fuse", DocumentJoiner("reciprocal_rank_fusion", top_k=40))
+    pipeline.add_component("embed", embedders.SentenceTransformersTextEmbedder(model=DEFAULT_EMBEDDER, **embedding))
+    pipeline.add_component("knn", InMemoryEmbeddingRetriever(document_store=store, top_k=50))
+    pipeline.add_component("bm25", InMemoryBM25Retriever(document_store=store, top_k=50))
+    pipeline.add_component("fuse", DocumentJoiner(join_mode="reciprocal_rank_fusion", top_k=40))
     pipeline.add_component(
         "rank", SentenceTransformersSimilarityRanker(model=DEFAULT_RERANKER, top_k=40, meta_fields_to_embed=["title"])
     )

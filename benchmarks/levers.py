@@ -6,6 +6,7 @@ The first run takes about 25 minutes on two cores. Later ones reuse the models' 
 """
 
 import random
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from statistics import fmean
@@ -30,8 +31,6 @@ from retrieval.types import Question
 DEFAULT = Tuning()
 WITHOUT = {
     "Default": DEFAULT,
-    "No keyword vote": Tuning(weights=Weights(keyword=0, history_keyword=0)),
-    "No vector vote": Tuning(weights=Weights(vector=0, history_vector=0)),
     "No phrase votes": Tuning(weights=Weights(phrases=0, history_phrases=0)),
     "No cross-encoder votes": Tuning(weights=Weights(screener=0, judge=0)),
     "No code rules": Tuning(codes=False),
@@ -49,8 +48,12 @@ def quality(corpus: EvalSet, cases: Sequence[Case], tuning: Tuning = DEFAULT) ->
     return f"{fmean(scores):.3f}" if scores else ""
 
 
-def given(verdict: Verdict, corpus: EvalSet, cases: Sequence[Case]) -> str:
-    return f"{fmean(corpus.search(case.question).verdict == verdict for case in cases):.1%}" if cases else ""
+def verdict_shares(corpus: EvalSet, cases: Sequence[Case]) -> str:
+    """The share declined, and in brackets the share marked uncertain."""
+    verdicts = Counter(corpus.search(case.question).verdict for case in cases)
+    if not cases:
+        return ""
+    return f"{verdicts[Verdict.NOT_FOUND] / len(cases):.1%} ({verdicts[Verdict.UNCERTAIN] / len(cases):.0%})"
 
 
 def rewritten(cases: Sequence[Case], rewrite: Callable[[str], str]) -> list[Case]:
@@ -97,14 +100,11 @@ def disturbance_column(corpus: EvalSet, sets: Sequence[EvalSet]) -> dict[str, st
 
 
 def refusal_rows(sets: Sequence[EvalSet], sources: Sequence[EvalSet]) -> Iterable[list[str]]:
-    yield ["Answerable, declined", *(given(Verdict.NOT_FOUND, each, each.answerable) for each in sets)]
-    yield ["Answerable, marked uncertain", *(given(Verdict.UNCERTAIN, each, each.answerable) for each in sets)]
-    yield ["Unanswerable, declined", *(given(Verdict.NOT_FOUND, each, each.unanswerable) for each in sets)]
-    yield ["Unanswerable, marked uncertain", *(given(Verdict.UNCERTAIN, each, each.unanswerable) for each in sets)]
+    yield ["Answerable", *(verdict_shares(each, each.answerable) for each in sets)]
+    yield ["Unanswerable or absent code", *(verdict_shares(each, each.unanswerable) for each in sets)]
     for source in sources:
         cases = sample(source.answerable, 60)
-        cells = (given(Verdict.NOT_FOUND, each, [] if each is source else cases) for each in sets)
-        yield [f"From {source.name}, declined", *cells]
+        yield [f"From {source.name}", *(verdict_shares(each, [] if each is source else cases) for each in sets)]
 
 
 def report(opened: dict[str, EvalSet]) -> None:
@@ -118,7 +118,7 @@ def report(opened: dict[str, EvalSet]) -> None:
     }
     labels = next(iter(columns.values()))
     print_table(["Question", *columns], ([label, *(each[label] for each in columns.values())] for label in labels))
-    print_table(["Questions", *(corpus.name for corpus in sets)], refusal_rows(sets, sources))
+    print_table(["Declined (uncertain)", *(corpus.name for corpus in sets)], refusal_rows(sets, sources))
 
 
 if __name__ == "__main__":

@@ -51,9 +51,8 @@ def run_legs(query: Query, codes: Sequence[Code], library: Library, embedder: Em
     legs: list[Leg] = [
         KeywordLeg(terms=[*sorted(query.topic), code.term], required=[code.term], limit=HOLDERS) for code in codes
     ]
-    # A term counts once however often a pasted log repeats it.
     legs += [
-        KeywordLeg(terms=list(dict.fromkeys(query.terms)), limit=LEG_SIZE),
+        KeywordLeg(terms=query.keywords, limit=LEG_SIZE),
         VectorLeg(vector=question, limit=LEG_SIZE),
     ]
     if history:

@@ -11,7 +11,8 @@ from enum import StrEnum
 from retrieval.candidates import Legs, keyword_lift, vector_lift
 from retrieval.entries import passage_terms
 from retrieval.library import Scores
-from retrieval.query import Query
+from retrieval.query import SHORT_QUESTION, Query
+from retrieval.terms import names_in
 from retrieval.types import Passage
 
 Signals = dict[str, float]
@@ -25,17 +26,17 @@ FOLLOWS = {
     "refers_back": 4.27,
 }
 ANSWERS = {
-    "bias": -2.9,
-    "similarity": 13.04,
-    "background": -4.65,
-    "judged": 0.26,
-    "follows": -4.85,
-    "similarity_in_context": 9.34,
-    "coverage_of_context": 7.47,
+    "bias": -3.04,
+    "similarity": 13.18,
+    "background": -4.58,
+    "judged": 0.24,
+    "follows": -4.5,
+    "similarity_in_context": 9.11,
+    "coverage_of_context": 7.17,
 }
 
-NOT_FOUND_BELOW = 0.4
-UNCERTAIN_BELOW = 0.8
+NOT_FOUND_BELOW = 0.45
+UNCERTAIN_BELOW = 0.85
 SO_FAR = 0.7  # a chunk belongs to the conversation so far if it matches this nearly as well as the best one
 
 _REFERS_BACK = re.compile(
@@ -61,7 +62,8 @@ def verdict_for(signals: Signals) -> Verdict:
         confidence = max(confidence, signals["coverage"])
     if confidence < NOT_FOUND_BELOW:
         return Verdict.NOT_FOUND
-    return Verdict.UNCERTAIN if confidence < UNCERTAIN_BELOW else Verdict.ANSWER
+    # "Does Atlas work with Alexa?" matches the Atlas page well, though no page has heard of Alexa.
+    return Verdict.UNCERTAIN if confidence < UNCERTAIN_BELOW or signals["unknown_name"] else Verdict.ANSWER
 
 
 def follow_signals(query: Query, legs: Legs, passages: Mapping[int, Passage]) -> Signals:
@@ -86,6 +88,7 @@ def answer_signals(
     query: Query, legs: Legs, ranked: Sequence[Passage], *, judged: Scores, follows: float, foreign: bool
 ) -> Signals:
     said, held = set(query.history_terms), set().union(*map(passage_terms, ranked[:3]))
+    unknown_names = (names_in(query.text) & query.topic).difference(*map(passage_terms, ranked))
     return {
         "similarity": max(legs.vector.values(), default=0),
         "judged": max(judged.values()),
@@ -93,6 +96,7 @@ def answer_signals(
         "follows": follows,
         "similarity_in_context": follows * max(legs.history_vector.values(), default=0),
         "foreign": foreign,
+        "unknown_name": len(query.topic) <= SHORT_QUESTION and bool(unknown_names),
         # In a small library even the right chunk may be a loose match, but it stands far above the rest.
         "background": min(legs.vector.values(), default=0),
         "coverage_of_context": follows * len(said & held) / (len(said) + 1),

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from retrieval.models import Embedder
 from retrieval.sentences import first_words, last_words
-from retrieval.terms import terms, tokens, topic_terms
+from retrieval.terms import SMALL_TALK, terms, tokens, topic_terms
 from retrieval.tickets import latest_message, split_ticket
 from retrieval.types import Message, Question
 
+SHORT_QUESTION = 6  # topic terms
 MOST_WORDS = 300
 MODEL_WORDS = 64
 TURN_WORDS = 60
@@ -32,6 +33,12 @@ class Query:
     @cached_property
     def topic(self) -> set[str]:
         return topic_terms(both_ends(self.text, MOST_WORDS))
+
+    @cached_property
+    def keywords(self) -> list[str]:
+        """Each term once, however often a pasted log repeats it. In a long question, small talk only adds noise."""
+        ignored = SMALL_TALK if len(self.topic) > SHORT_QUESTION else frozenset()
+        return [term for term in dict.fromkeys(self.terms) if term not in ignored]
 
     @cached_property
     def model_text(self) -> str:

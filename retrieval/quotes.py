@@ -11,9 +11,9 @@ from retrieval.context import is_remedy
 from retrieval.entries import body_start, heading_path, passage_terms
 from retrieval.models import Embedder, Reranker
 from retrieval.query import Query, read_question
-from retrieval.rank import names_title
 from retrieval.sentences import Span, first_words, sentence_spans
 from retrieval.terms import terms
+from retrieval.titles import wrong_variants
 from retrieval.twins import Wording
 from retrieval.types import Passage, Question
 
@@ -56,9 +56,8 @@ def select_quotes(
     sentences = [sentence for place, passage in enumerate(passages) for sentence in _sentences(place, passage)]
     about_code = _about_code(query, passages)
     sentences = [sentence for sentence in sentences if not about_code or sentence.place in about_code]
-    # Asked about Atlas, the page of that name answers alone: a line from Atlas Pro would only mislead.
-    named = passages[0].title if passages and names_title(query, passages[0]) else None
-    candidates = [each for each in sentences if each.place < READ and named in (None, each.passage.title)]
+    misleading = wrong_variants(query, passages) - {passage.title for passage in passages[:1]}
+    candidates = [each for each in sentences if each.place < READ and each.passage.title not in misleading]
     if not candidates:
         return [Quote(passage=0, text=passage.text) for passage in passages[:1]]
     scored = _scored(candidates, query, embedder, reranker)

@@ -16,15 +16,15 @@ from retrieval.codes import Role
 from retrieval.entries import heading_terms, passage_terms, passage_text
 from retrieval.library import Scores
 from retrieval.models import Reranker
-from retrieval.query import Query
+from retrieval.query import SHORT_QUESTION, Query
 from retrieval.sentences import first_words
-from retrieval.terms import NEGATED, terms
+from retrieval.terms import terms
+from retrieval.titles import wrong_variants
 from retrieval.types import Passage
 
 Votes = NDArray[np.floating]
 
 PAIR_TOKENS = 192
-SHORT_QUESTION = 6  # topic terms
 PRECEDENCE = 100  # more than all other votes together
 FOREIGN_TRUST = 0.2
 
@@ -32,16 +32,15 @@ FOREIGN_TRUST = 0.2
 @dataclass(frozen=True, kw_only=True)
 class Weights:
     keyword: float = 3.5
-    vector: float = 4.5
+    vector: float = 5.0
     phrases: float = 2.0
-    title: float = 1.0
-    negation: float = 1.0
+    variant: float = 1.5
     history_keyword: float = 3.0
     history_vector: float = 2.5
     history_phrases: float = 3.0
     screener: float = 0.05
     judge: float = 0.25
-    judged: int = 6  # how many candidates the judge reads after a screener
+    judged: int = 5  # how many candidates the judge reads after a screener
     judged_alone: int = CANDIDATES
 
     def hurried(self) -> "Weights":
@@ -64,13 +63,13 @@ def rank(
         return [], {}
     trust = FOREIGN_TRUST if foreign else 1
     brevity = min(SHORT_QUESTION / (len(query.topic) or 1), 1)  # a long question shares many phrases by chance
+    variants = wrong_variants(query, candidates)
     votes = (
         _code_precedence(candidates, legs)
         + weights.keyword * _of(candidates, keyword_lift(legs.keyword))
         + weights.vector * trust * _of(candidates, vector_lift(legs.vector))
         + weights.phrases * brevity * _shared_phrases(candidates, [query.terms])
-        + weights.title * _named_titles(candidates, query)
-        - weights.negation * _negated_titles(candidates, query)
+        - weights.variant * np.array([passage.title in variants for passage in candidates])
     )
     if legs.history_vector:
         votes += follows * (
@@ -112,24 +111,6 @@ def _shared_phrases(candidates: Sequence[Passage], texts: Iterable[Sequence[str]
 def _word_pairs(text: Sequence[str]) -> Iterable[tuple[str, str]]:
     """An identifier and its own parts would pass for a phrase, so only plain words count."""
     return pairwise(filter(str.isalpha, text))
-
-
-def names_title(query: Query, passage: Passage) -> bool:
-    """The question holds the whole title: "Atlas" names the page Atlas, but not the page Atlas Pro."""
-    title = set(terms(passage.title))
-    return bool(title) and title.issubset(query.terms)
-
-
-def _named_titles(candidates: Sequence[Passage], query: Query) -> Votes:
-    """Of several named titles, the longest is meant."""
-    sizes = np.array([len(terms(passage.title)) if names_title(query, passage) else 0 for passage in candidates])
-    return sizes / max(sizes.max(), 1)
-
-
-def _negated_titles(candidates: Sequence[Passage], query: Query) -> Votes:
-    """The heading denies what a question without any negation names: "No return policy" for "return policy"."""
-    denials = set() if "not" in query.terms else {NEGATED + term for term in query.terms}
-    return np.array([not denials.isdisjoint(heading_terms(passage)) for passage in candidates], float)
 
 
 def _code_precedence(candidates: Sequence[Passage], legs: Legs) -> Votes:

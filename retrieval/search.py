@@ -152,7 +152,8 @@ class Searcher:
 
         check = check_codes(legs.holders, ranked, library)
         verdict = check.settle(verdict_for(signals) if ranked else Verdict.NOT_FOUND)
-        passages = build_context(ranked if verdict == Verdict.NOT_FOUND else check.usable, library)
+        declined = verdict == Verdict.NOT_FOUND and not library.degraded
+        passages = build_context(ranked if declined else check.usable, library)
         clock.lap("context")
         return SearchResult(
             ranked=ranked,

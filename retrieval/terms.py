@@ -24,6 +24,7 @@ _PIECE = regex.compile(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}(?!\p{Ll})|\d{3,}")
 _ARTICLE = regex.compile(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=\w{3})")
 _HEX = regex.compile(r"(?i)0x[\da-f]+|(?=.*\d)[\da-f]{8,}")
 _VERSION = regex.compile(r"\d+(?:\.\d+){1,5}")
+_NAME = regex.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+\b")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i", "_": "-"})
 _PLAIN_PUNCTUATION = str.maketrans("’‐‑", "'--")
 
@@ -39,8 +40,8 @@ STOP_WORDS = frozenset(
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
-# What people say around any request for help. It is searched for like any other word, but names no subject.
-_SMALL_TALK = frozenset(
+# What people say around any request for help. It names no subject.
+SMALL_TALK = frozenset(
     _stemmer.stemWords(
         """
         advice advise afternoon again ago all already also always anybody anyone anything anymore appear appreciate ask
@@ -78,7 +79,12 @@ def topic_terms(text: str) -> set[str]:
     for token in tokens(text):
         own = _token_terms(token)
         found.update(own[len(own) // 2 :] if _IS_UNSPACED.match(token) else own[:1])  # pairs stand in for words
-    return found - _SMALL_TALK
+    return found - SMALL_TALK
+
+
+def names_in(text: str) -> frozenset[str]:
+    """The terms of words that have a capital letter in the middle of a sentence."""
+    return frozenset(map(whole_term, _NAME.findall(text)))
 
 
 def tokens(text: str) -> list[str]:

@@ -15,16 +15,19 @@ SAME_TOPIC = 0.35
 _HEADER = re.compile(r"(?i)(?:from|to|cc|bcc|sent|date|reply-to):\s|on .{5,120} wrote:$|-+ ?(?:original|forwarded) ")
 _SUBJECT = re.compile(r"(?i)^subject:\s*(?:(?:re|fwd?|aw):\s*)*")
 _GREETING = re.compile(
-    r"(?i)(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))(?:,? [\w.]+){0,3}[,!:.]?$"
+    r"(?i)(?:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening))"
+    r"(?:,? (?:team|all|there|again|support|everyone|folks|sir|or|madam|(?-i:[A-Z][a-z]+\.?))){0,3}[,!:.]?$"
 )
 _SIGN_OFF = re.compile(
     r"(?i)(?:(?:best|kind|warm|warmest|many|with|yours) )*"
     r"(?:regards|wishes|thanks|thank you|cheers|sincerely|faithfully|best|all the best)"
     r"(?: again| in advance| so much| a lot| and regards)?(?:[,!.] ?(?-i:[A-Z][\w.]* ?){0,3})?$|--$|sent from my "
 )
-_LEGAL_NOTICE = re.compile(
-    r"(?i)intended (?:solely|only|recipient)|(?:e-?mail|message).{0,60}(?:confidential|in error)"
+_FOOTER = re.compile(
+    r"(?i)confidential|intended (?:solely|only|recipient)|disclaimer|in error|unsubscribe|before printing|©"
+    r"|registered (?:in|office)|follow us|visit (?:us|our)|sent from my|^\W*(?:tel|phone|mobile|fax)\b"
 )
+_LOWER_CASE_WORD = re.compile(r"(?<!\S)[a-z]+(?!\S)")
 _QUESTION_MARK = re.compile(r"[?？](?!\w)")
 
 
@@ -47,30 +50,42 @@ def latest_message(text: str) -> str:
 
 
 def _messages(text: str) -> list[list[str]]:
-    """The paragraphs of each message, less headers, greetings, signatures and legal notices. Quoted ones come first."""
-    quoted, own = [], []
-    for line in text.splitlines():
-        (quoted if line.startswith(">") and len(text) > LONG_PASTE else own).append(line.lstrip("> ").strip())
-    bodies: list[list[str]] = []
-    for lines in (quoted, own):
-        bodies.append([])
-        signed = False
-        for line in lines:
-            if _HEADER.match(line) or _GREETING.match(line):
-                # In a short text, a greeting follows the subject line and does not start another message.
-                if len(text) > LONG_PASTE or signed:
-                    bodies.append([])
-                signed = False
-            elif _SIGN_OFF.match(line):
-                signed = any(bodies[-1])
-            elif _LEGAL_NOTICE.search(line) and signed:
-                continue
-            elif not signed or _QUESTION_MARK.search(line) or len(line.split()) > 12:
-                if signed:  # too long for a signature: a postscript, or a message with no header
-                    bodies.append([])
-                    signed = False
-                bodies[-1].append(_SUBJECT.sub("", line) + "\n" if _SUBJECT.match(line) else line)
-    return [paragraphs for body in bodies if (paragraphs := _paragraphs("\n".join(body)))]
+    """The paragraphs of each message. A quoted message is older than the reply above it, and a short text is one."""
+    lines = [line.strip() for line in text.splitlines()]
+    if len(text) > LONG_PASTE:
+        quoted = [line.lstrip("> ") for line in lines if line.startswith(">")]
+        bodies = _bodies(quoted) + _bodies([line for line in lines if not line.startswith(">")])
+    else:
+        bodies = ["\n\n".join(_bodies(lines))]
+    return [paragraphs for body in bodies if (paragraphs := _paragraphs(body))]
+
+
+def _bodies(lines: list[str]) -> list[str]:
+    """What lies between headers, greetings and signatures."""
+    bodies: list[list[str]] = [[]]
+    signature: list[str] | None = None  # its lines so far, once a message has been signed off
+    for line in lines:
+        if _HEADER.match(line) or _GREETING.match(line):
+            bodies.append([])
+            signature = None
+        elif _SIGN_OFF.match(line):
+            signature = [] if any(bodies[-1]) else signature
+        elif signature is None:
+            bodies[-1].append(_SUBJECT.sub("", line) + "\n" if _SUBJECT.match(line) else line)
+        elif _ends_signature(line, signature):
+            bodies.append([line])
+            signature = None
+        else:
+            signature.append(line)
+    return ["\n".join(body) for body in bodies]
+
+
+def _ends_signature(line: str, signature: list[str]) -> bool:
+    """A postscript or a message with no header is a question, or a sentence set apart from the name and address."""
+    if _FOOTER.search(line):
+        return False
+    set_apart = any(signature) and not signature[-1]
+    return bool(_QUESTION_MARK.search(line)) or (set_apart and len(_LOWER_CASE_WORD.findall(line)) >= 3)
 
 
 def _paragraphs(body: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Indel
 
-from retrieval.terms import NEGATED, terms, whole_term
+from retrieval.terms import NEGATED, names_in, terms
 
 COPY = 0.85  # the share of words that two texts have in common, in order
 TWIN = 0.8
@@ -19,8 +19,7 @@ _FACT_WORDS = frozenset(
         """
     )
 )
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
-_FIGURE = re.compile(r"[$€£¥%]|\b\w*[\d_]\w*(?:[.,]\d+)*|\b\w+\.[a-z]{2,}")
+_FIGURE = re.compile(r"[$€£¥%]|\b\w*[\d_]\w*(?:[.,]\d+)*|\b\w+\.[a-z]{2,}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,11 @@ class Wording:
 
     @classmethod
     def of(cls, text: str) -> "Wording":
-        own = terms(text)
-        facts = [term for term in own if term in _FACT_WORDS or term[0] == NEGATED] + _FIGURE.findall(text.lower())
-        words = [term for term in own if term.isalpha() and term not in _FACT_WORDS]
-        return cls(words, facts, frozenset(map(whole_term, _NAME.findall(text))))
+        facts = [term for term in terms(text) if term in _FACT_WORDS or term[0] == NEGATED] + _FIGURE.findall(
+            text.lower()
+        )
+        words = [term for term in terms(_FIGURE.sub(" ", text.lower())) if term.isalpha() and term not in _FACT_WORDS]
+        return cls(words, facts, names_in(text))
 
     def is_copy_of(self, other: "Wording") -> bool:
         return self.facts == other.facts and self.names == other.names and self._likeness(other) >= COPY

@@ -51,7 +51,7 @@ def export(kind: Kind, name: str, folder: Path) -> None:
             raise ModelError(f"The model {name} cannot run on a CPU here: its ONNX form gives other results.")
         progress.update()
 
-        config = network.model.transformers_model.config
+        config = cast(transformers.PreTrainedModel, network.model.transformers_model).config
         rewrites: list[Callable[[onnx.ModelProto], None]] = [
             partial(fuse_operators, heads=config.num_attention_heads, width=config.hidden_size),
             partial(smooth_outliers, feeds=feeds),

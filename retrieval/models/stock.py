@@ -13,6 +13,7 @@ from torch.nn.utils.rnn import pad_sequence
 from retrieval.models.network import Kind, ModelCard, ModelError
 
 BATCH_SIZE = 32
+LONGEST_WINDOW = 512  # tokens; attention costs the square of it, and no chunk needs more
 
 
 def has_gpu() -> bool:
@@ -46,9 +47,9 @@ class StockNetwork(torch.nn.Module):
         if kind == "reranker" and outputs != 1:
             raise ModelError(f"The model {name} is not a re-ranker: it gives {outputs} scores for a pair, not one.")
         prompts = self.model.prompts
-        default_prompt = prompts.get(self.model.default_prompt_name) or ""
+        default_prompt = prompts.get(self.model.default_prompt_name or "") or ""
         self.card = ModelCard(
-            window=self.model.max_seq_length,
+            window=min(self.model.max_seq_length or LONGEST_WINDOW, LONGEST_WINDOW),
             outputs=outputs,
             query_prompt=prompts.get("query") or default_prompt,
             passage_prompt=next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), default_prompt),

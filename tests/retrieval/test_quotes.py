@@ -1,0 +1,41 @@
+from retrieval.quotes import select_quotes
+from retrieval.types import Question
+from tests.retrieval.shelf import Shelf, embedder, reranker
+
+HISTORY = "Our company was founded in a garage. We love our customers. Our offices have plants and a view of the river."
+
+
+def test_the_quote_is_the_sentence_that_answers(tmp_path):
+    shelf = Shelf(tmp_path, {"about.md": f"# About us\n\n{HISTORY} Phone support is open from 8 to 18 on weekdays."})
+    [quote] = shelf.quotes("When can I phone support?")
+    assert "8 to 18" in quote.text
+    assert "garage" not in quote.text
+
+
+def test_steps_come_whole(demo):
+    [steps] = [each.text for each in demo.passages.values() if each.path == "error-e4012.md" and "\n2. " in each.text]
+    quoted = "\n".join(quote.text for quote in demo.quotes("How do I fix error E4012?"))
+    assert all(line in quoted for line in steps.splitlines() if line[:1].isdigit())
+
+
+def test_twins_are_both_quoted_and_marked(tmp_path):
+    policy = "# Refund policy\n\nRefunds are available within {} days of purchase. Write to billing to ask for one."
+    shelf = Shelf(tmp_path, {"old.md": policy.format(30), "new.md": policy.format(14), "about.md": HISTORY})
+    for question in ["How long do I have to get a refund?", "refund policy", "Who do I write to for a refund?"]:
+        marked = " ".join(quote.text for quote in shelf.quotes(question) if quote.conflicts)
+        assert "30 days" in marked
+        assert "14 days" in marked
+
+
+def test_another_product_is_not_quoted(demo):
+    quotes = demo.quotes("How many devices does Atlas support?")
+    assert quotes[0].text.startswith("Atlas is")
+    assert not any(quote.conflicts or quote.text.startswith("Atlas Pro") for quote in quotes)
+
+
+def test_a_page_that_is_only_a_title_is_quoted_as_it_is(tmp_path):
+    assert [quote.text for quote in Shelf(tmp_path, {"a.md": "# Error K7310"}).quotes("K7310")] == ["Error K7310"]
+
+
+def test_no_passages_give_no_quotes():
+    assert select_quotes(Question("refund"), [], embedder(), reranker()) == []
