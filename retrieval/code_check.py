@@ -54,6 +54,10 @@ def check_codes(holders: Mapping[Code, Scores], ranked: Sequence[Passage], libra
     )
 
 
+def holds_only_look_alike(held: Sequence[str], codes: Sequence[Code]) -> bool:
+    return not any(code.term in held for code in codes) and any(_has_look_alike(held, code) for code in codes)
+
+
 def _is_about_look_alike(passage: Passage, codes: Sequence[Code]) -> bool:
     held = passage_terms(passage) if codes else ()
     if any(code.term in held for code in codes):

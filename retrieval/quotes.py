@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from retrieval.code_check import holds_only_look_alike
 from retrieval.codes import Role, codes_in
 from retrieval.context import is_remedy
 from retrieval.entries import body_start, heading_path, passage_terms
@@ -54,8 +55,10 @@ def select_quotes(
 ) -> list[Quote]:
     query = read_question(question, embedder)
     sentences = [sentence for place, passage in enumerate(passages) for sentence in _sentences(place, passage)]
-    about_code = _about_code(query, passages)
+    asked = [code for code in codes_in(query) if code.role != Role.PASSING]
+    about_code = _about_code({code.term for code in asked}, passages)
     sentences = [sentence for sentence in sentences if not about_code or sentence.place in about_code]
+    sentences = [sentence for sentence in sentences if not holds_only_look_alike(terms(sentence.text), asked)]
     misleading = wrong_variants(query, passages) - {passage.title for passage in passages[:1]}
     candidates = [each for each in sentences if each.place < READ and each.passage.title not in misleading]
     if not candidates:
@@ -82,9 +85,8 @@ def _sentences(place: int, passage: Passage) -> list[_Sentence]:
     return [_Sentence(place, passage, spans, number) for number in range(len(spans))]
 
 
-def _about_code(query: Query, passages: Sequence[Passage]) -> list[int]:
+def _about_code(asked: set[str], passages: Sequence[Passage]) -> list[int]:
     """The places of the passages that hold the code which the question asks about, if the best one does."""
-    asked = {code.term for code in codes_in(query) if code.role != Role.PASSING}
     places = [place for place, passage in enumerate(passages) if asked.intersection(passage_terms(passage))]
     if 0 not in places:
         return []
@@ -112,18 +114,21 @@ def _scored(
 
 
 def _quote(sentence: _Sentence, words: int = QUOTE_WORDS) -> Quote:
-    """The sentence with those around it that fit. A list comes whole, with the line that announces it."""
+    """The sentence with those after it that fit. A list comes whole, with the line that announces it."""
+    if " | " in sentence.text:  # a row carries its column names, and the rows around it are about other things
+        return Quote(passage=sentence.place, text=sentence.text)
     spans = sentence.spans
     first = last = sentence.number
 
     def fits(start: int, end: int, limit: int) -> bool:
         return start >= 0 and end < len(spans) and len(sentence.through(start, end).split()) <= limit
 
-    while spans[first].is_step and fits(first - 1, last, PROCEDURE_WORDS):
+    # A remark just after a list belongs to it too.
+    while any(span.is_step for span in spans[max(first - 2, 0) : first + 1]) and fits(first - 1, last, PROCEDURE_WORDS):
         first -= 1
     while fits(first, last + 1, words) or (fits(first, last + 1, PROCEDURE_WORDS) and _runs_on(sentence, last)):
         last += 1
-    if fits(first - 1, last, words) and not spans[first - 1].is_step:
+    if fits(first - 1, last, words):
         first -= 1
     return Quote(passage=sentence.place, text=sentence.through(first, last))
 

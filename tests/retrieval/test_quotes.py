@@ -1,3 +1,5 @@
+import re
+
 from retrieval.quotes import select_quotes
 from retrieval.types import Question
 from tests.retrieval.shelf import Shelf, embedder, reranker
@@ -16,6 +18,16 @@ def test_steps_come_whole(demo):
     [steps] = [each.text for each in demo.passages.values() if each.path == "error-e4012.md" and "\n2. " in each.text]
     quoted = "\n".join(quote.text for quote in demo.quotes("How do I fix error E4012?"))
     assert all(line in quoted for line in steps.splitlines() if line[:1].isdigit())
+
+
+def test_a_remark_after_steps_brings_the_steps(demo):
+    quotes = demo.quotes("Hi, we are moving house next month. How do I cancel my subscription?")
+    assert any("1. " in quote.text and "2. " in quote.text for quote in quotes)
+
+
+def test_a_table_row_is_quoted_without_its_neighbours(demo):
+    quoted = " ".join(quote.text for quote in demo.quotes("Why is ORD-1002 delayed?"))
+    assert re.findall(r"ORD-\d+", quoted) == ["ORD-1002"]
 
 
 def test_twins_are_both_quoted_and_marked(tmp_path):
