@@ -29,10 +29,12 @@ def turns_after(member: Member, conversation_id: int, turn_id: int) -> list[Turn
     return list(access_conversation(member, conversation_id).turns.filter(id__gt=turn_id).order_by("id"))
 
 
+def readable_sources(member: Member) -> QuerySet[Source]:
+    return Source.objects.filter(Exists(readable_documents(member).filter(id=OuterRef("version__document_id"))))
+
+
 def access_source(member: Member, turn_id: int, n: int) -> Source:
-    sources = Source.objects.filter(
-        turn_id=turn_id, n=n, turn__conversation__member=member, version__document__in=readable_documents(member)
-    )
+    sources = readable_sources(member).filter(turn_id=turn_id, n=n, turn__conversation__member=member)
     if (source := sources.select_related("version__document").first()) is None:
         raise NotFound(_NO_SUCH_SOURCE)
     return source

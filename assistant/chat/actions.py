@@ -18,10 +18,9 @@ from assistant.chat.conversations import title_from
 from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
 from assistant.chat.recalls import digest_of
-from assistant.documents.access import readable_collections
+from assistant.documents.access import access_readable_collection, readable_collections
 from assistant.documents.models import Chunk
 from assistant.errors import UserError
-from assistant.tenants.access import one_of
 from assistant.tenants.limits import count_question
 from assistant.tenants.models import Member
 from retrieval.context import LONGEST_RUN
@@ -64,7 +63,7 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
     question = checked_question(request.question)
     key = f"{member.id}:{request.message_id}"
     if request.collection_id is not None:
-        one_of(readable_collections(member), request.collection_id, "This collection does not exist.")
+        access_readable_collection(member, request.collection_id)
     try:
         with transaction.atomic():
             if request.conversation_id is None:
@@ -88,6 +87,8 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
     except IntegrityError:
         if first := Turn.objects.filter(message_id=key).first():
             return first, False
+        if request.conversation_id is None or not _is_busy(access_conversation(member, request.conversation_id)):
+            raise
         raise UserError("The last question is still being answered. Wait for it, or stop it.") from None
 
 
@@ -136,6 +137,8 @@ def end_turn(turn_id: int, answer: Answer | None, state: str, error: str = "") -
     if save_progress(turn_id, answer) and answer:
         sources = Source.objects.filter(turn_id=turn_id)
         sources.filter(n__in=answer.cited(sources.count())).update(cited=True)
+        if answer.kind != Turn.Kind.WRITTEN:
+            _rely_only_on_what_is_said(turn_id)
         usage = answer.usage
         _running(turn_id).update(
             sentences=answer.sentences, prompt_tokens=usage.prompt_tokens, answer_tokens=usage.answer_tokens
@@ -151,6 +154,22 @@ def end_abandoned(turns: QuerySet[Turn]) -> int:
     """End the turns whose process has died, keeping what they had written."""
     abandoned = turns.filter(state__in=Turn.RUNNING, touched__lt=timezone.now() - ABANDONED_AFTER)
     return abandoned.update(state=Turn.State.FAILED, error=INTERRUPTED)
+
+
+def _rely_only_on_what_is_said(turn_id: int) -> None:
+    """A model may use all that it reads. A quote or a refusal holds no more than it cites, or the codes it suggests."""
+    sources = list(Source.objects.filter(turn_id=turn_id).select_related("version"))
+    used = [source for source in sources if source.cited]
+    for code in Turn.objects.values_list("suggested_codes", flat=True).get(id=turn_id):
+        holders = [each for each in sources if code in " ".join([each.version.title, *each.headings, each.text])]
+        used += holders[:1] or sources
+    # One that is already null stays: its document may be the quoted one, deleted a moment ago.
+    unused = Reliance.objects.filter(turn_id=turn_id, document__isnull=False)
+    unused.exclude(document_id__in=[source.version.document_id for source in used]).delete()
+
+
+def _is_busy(conversation: Conversation) -> bool:
+    return conversation.turns.filter(state__in=Turn.RUNNING).exists()
 
 
 def _running(turn_id: int) -> QuerySet[Turn]:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from assistant.chat.access import access_conversation, own_conversations, unreadable_reliances, withheld_turn_ids
-from assistant.chat.citations import without_marks
 from assistant.chat.findings import checked_question
 from assistant.chat.models import Conversation, Turn
 from assistant.tenants.models import Member
@@ -37,7 +36,8 @@ def first_matches(member: Member, conversations: Sequence[Conversation], words: 
     matches = {}
     for turn in turns:
         asked = "" if turn.question == titles[turn.conversation_id] else turn.question
-        matches[turn.conversation_id] = turn.id, f"{asked} {'' if turn.id in withheld else _words_of(turn)}".strip()
+        said = "" if turn.id in withheld else turn.plain_answer.replace("**", "")
+        matches[turn.conversation_id] = turn.id, f"{asked} {said}".strip()
     return matches
 
 
@@ -57,7 +57,3 @@ def _turns_with(member: Member, words: str) -> QuerySet[Turn]:
     said = Q(*(Q(question__icontains=word) | Q(answer__icontains=word) for word in wanted))
     withheld = Exists(unreadable_reliances(member).filter(turn=OuterRef("id")))
     return Turn.objects.filter(asked | (said & ~withheld))
-
-
-def _words_of(turn: Turn) -> str:
-    return " ".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer).replace("**", "")

@@ -32,7 +32,7 @@ def question_in_context(member: Member, turn: Turn, given: Sequence[Message] | N
             and past.answer
             and past.kind != Turn.Kind.DECLINED
         ):
-            history.append(Message("assistant", "\n".join(quote["text"] for quote in past.quotes) or past.answer))
+            history.append(Message("assistant", past.plain_answer))
             answered.append(past)
     return Question(turn.question, history), answered
 

@@ -2,6 +2,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+from assistant.chat.citations import without_marks
 from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member
 
@@ -73,9 +74,14 @@ class Turn(models.Model):
             )
         ]
 
+    @property
+    def plain_answer(self) -> str:
+        """The answer's own words, without citation marks or the label of a quote."""
+        return "\n\n".join(quote["text"] for quote in self.quotes) or without_marks(self.answer)
+
 
 class Reliance(models.Model):
-    """A document behind an answer, cited or not, also by way of an earlier answer in the prompt."""
+    """A document behind an answer: one that it quotes or, cited or not, any that the model read or was told of."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="reliances")
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")  # null once deleted

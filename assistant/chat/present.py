@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from django.db.models import QuerySet
+
 from assistant.answers.present import ShownAnswer, present_verified
 from assistant.chat import drafts, markup
-from assistant.chat.access import withheld_turn_ids
+from assistant.chat.access import readable_sources, withheld_turn_ids
 from assistant.chat.citations import without_marks
 from assistant.chat.models import Source, Turn
 from assistant.chat.recalls import digest_of, recalls_of
@@ -27,7 +29,8 @@ _PASSAGE_KEYS = ("n", "title", "file", "page", "text", "headings", "document", "
 
 def present_turns(member: Member, turns: Sequence[Turn]) -> list[Json]:
     withheld = withheld_turn_ids(member, [turn for turn in turns if turn.kind])
-    shown = _readable(member, [turn for turn in turns if turn.kind and turn.id not in withheld])
+    answered = [turn for turn in turns if turn.kind and turn.id not in withheld]
+    shown = _readable(member, answered, readable_sources(member)) if answered else {}
     return [shown.get(turn.id) or (_withheld(turn) if turn.id in withheld else present_asked(turn)) for turn in turns]
 
 
@@ -38,7 +41,7 @@ def present_asked(turn: Turn) -> Json:
 
 def present_found(member: Member, turn: Turn) -> Json:
     """For the moment after the member's own search, which has just checked every source."""
-    return _readable(member, [turn])[turn.id]
+    return _readable(member, [turn], Source.objects.all())[turn.id]
 
 
 def present_answer(member: Member, turn: Turn) -> Json:
@@ -61,9 +64,9 @@ def present_answer(member: Member, turn: Turn) -> Json:
     }
 
 
-def _readable(member: Member, turns: Sequence[Turn]) -> dict[int, Json]:
+def _readable(member: Member, turns: Sequence[Turn], allowed: QuerySet[Source]) -> dict[int, Json]:
     sources = defaultdict(list)
-    for source in Source.objects.filter(turn__in=turns).select_related("version__document__collection").order_by("n"):
+    for source in allowed.filter(turn__in=turns).select_related("version__document__collection").order_by("n"):
         sources[source.turn_id].append(source)
     verified = {
         draft: present_verified(member, [t.verified_answer_id for t in turns if t.draft == draft], customer_safe=draft)

@@ -27,6 +27,7 @@ logger = logging.getLogger(__name__)
 SAVE_SECONDS = 0.4  # also how soon a Stop from another process is seen
 POLL_SECONDS = 0.15
 MOST_SEARCHING = 64
+SERVER_FAULT = "Something went wrong on the server. Ask again; an admin can find it in the log."
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ class _Run:
         logger.error("a turn failed", exc_info=error, extra={"fields": {"turn": self.turn.id}})
         if isinstance(error, IndexUnavailable | ModelError):
             return Turn.State.FAILED, "Search is unavailable. Ask again shortly; `footnote doctor` tells an admin why."
-        return Turn.State.FAILED, "Something went wrong on the server. Ask again; an admin can find it in the log."
+        return Turn.State.FAILED, SERVER_FAULT
 
     def _announce(self) -> None:
         self.changed.set()

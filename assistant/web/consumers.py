@@ -19,7 +19,7 @@ from assistant.chat.actions import TurnRequest, repeat_request
 from assistant.chat.markup import written_html
 from assistant.chat.models import Turn
 from assistant.chat.present import Json, present_turns
-from assistant.chat.turn import follow_turn, start_turn, stop_turn
+from assistant.chat.turn import SERVER_FAULT, follow_turn, start_turn, stop_turn
 from assistant.errors import UserError
 from assistant.tenants.models import Member
 from assistant.threads import in_query_thread
@@ -157,6 +157,9 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
         except DatabaseError:
             logger.exception("the socket could not reach the database")
             await self.send_json({"type": "error", "message": "The database is unavailable. Try again.", **about})
+        except Exception:
+            logger.exception("the socket could not serve a message")
+            await self.send_json({"type": "error", "message": SERVER_FAULT, **about})
 
     def _presented(self, turn_id: int) -> Json:
         member = self._member()

@@ -43,9 +43,9 @@ def history(request: HttpRequest, member: Member) -> HttpResponse:
     words = text(request.GET, "q").strip()[:200]
     page = Paginator(conversations.find_conversations(member, words), PER_PAGE).get_page(request.GET.get("page"))
     matches = conversations.first_matches(member, list(page), words) if words else {}
-    rows = [(each, *(matches.get(each.id) or (None, ""))) for each in page]
-    shown = [(each, turn_id, snippet(said, words) if said else []) for each, turn_id, said in rows]
-    return render(request, "chat/history.html", {"page": page, "rows": shown, "words": words})
+    found = {at: (turn_id, snippet(said, words)) for at, (turn_id, said) in matches.items()}
+    rows = [(each, *found.get(each.id, (None, []))) for each in page]
+    return render(request, "chat/history.html", {"page": page, "rows": rows, "words": words})
 
 
 @for_members

@@ -17,8 +17,6 @@ from assistant.web.layout import Span
 from assistant.web.requests import optional_number, text, wants_json
 from assistant.web.rules import for_members
 from assistant.web.views.documents import reader_body
-from retrieval.index import IndexUnavailable
-from retrieval.models import ModelError
 
 SHORTEST, LONGEST = 2, 300
 
@@ -27,11 +25,11 @@ SHORTEST, LONGEST = 2, 300
 def search(request: HttpRequest, member: Member) -> HttpResponse:
     words = text(request.GET, "q").strip()[:LONGEST]
     narrowing = Narrowing(collection_id=optional_number(request.GET, "collection"))
-    context = {"words": words, "chosen": narrowing.collection_id}
+    context = {"words": words, "chosen": narrowing.collection_id, "collections": readable_collections(member)}
     context |= _results(member, words, narrowing) if len(words) >= SHORTEST else {}
     if wants_json(request):
         return JsonResponse({"html": render_to_string("search/results.html", context)})
-    return render(request, "search/search.html", {**context, "collections": readable_collections(member)})
+    return render(request, "search/search.html", context)
 
 
 @for_members
@@ -49,8 +47,6 @@ def _results(member: Member, words: str, narrowing: Narrowing) -> dict[str, Any]
         hits = look_up(member, words, narrowing)
     except Throttled as error:
         return {"problem": str(error)}
-    except (IndexUnavailable, ModelError):
-        return {"problem": "Search is unavailable. Try again shortly; `footnote doctor` tells an admin why."}
     return {"searched": True, "results": [(hit, snippet(body_of(hit.headings, hit.text), words)) for hit in hits]}
 
 

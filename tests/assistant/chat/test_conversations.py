@@ -91,6 +91,20 @@ def test_a_verified_answer_is_no_refusal_when_the_search_or_the_model_finds_noth
     assert document.origin_url in draft
 
 
+def test_a_quote_or_a_refusal_rests_only_on_what_it_says(cast):
+    refunds = cast.upload("refunds.md", REFUNDS)
+    near = cast.upload("parking.md", "# Parking\n\nStaff park behind the ZEBRA warehouse.")
+    error = cast.upload("error.md", "# Error E4012\n\nSet the clock.")
+    turns = [asked(cast.agent, each) for each in [REFUND_QUESTION, "Who won the chess final in Peru?", "E4021"]]
+    assert all("ZEBRA" in json.dumps(shown(cast.agent, turn)) for turn in turns)
+
+    for document, withheld in [(near, [False] * 3), (error, [False, False, True]), (refunds, [True, False, True])]:
+        share_documents([document.id], [], actor=cast.admin)
+        now = [shown(cast.agent, turn) for turn in turns]
+        assert [each["withheld"] for each in now] == withheld
+        assert "ZEBRA" not in json.dumps(now)
+
+
 def test_a_rating_is_checked_and_can_be_taken_back(cast):
     turn = asked(cast.agent, "anything")
     assert rate_turn(turn.id, -1, " too\0 vague ", actor=cast.agent).reason == "too vague"
@@ -111,7 +125,7 @@ def test_history_finds_ones_own_answers_until_they_are_withheld(cast, django_ass
     agent = signed_in(cast.agent)
     with django_assert_max_num_queries(9):
         assert "<mark>ZEBRA</mark> for &lt;b&gt;" in agent.get("/conversations?q=parcels+zebra").text
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(11):
         assert agent.get(f"/chat/{turn.conversation_id}").status_code == 200
     assert not signed_in(cast.admin).get("/conversations?q=zebra").context["rows"]
 

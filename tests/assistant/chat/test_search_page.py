@@ -25,8 +25,12 @@ def test_results_keep_to_access_the_collection_and_the_code(cast, django_assert_
     assert titles(cast.insider, "router", collection=cast.restricted.id) == ["Chargebacks"]
     assert titles(cast.agent, "zebra", collection=cast.restricted.id) == titles(cast.stranger, "zebra") == []
     insider = signed_in(cast.insider)
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(12):
         assert "<mark>ZEBRA</mark>" in insider.get("/search?q=zebra", headers=JSON).json()["html"]
+
+    share_documents([secret.id], [f"member:{cast.agent.id}"], actor=cast.admin)
+    granted = signed_in(cast.agent).get("/search?q=chargeb").text
+    assert ("ZEBRA" in granted, "Restricted" in granted) == (True, False)
 
     share_documents([secret.id], [], actor=cast.admin)  # the index has yet to hear of it
     for words in ["zebra", "chargeb"]:

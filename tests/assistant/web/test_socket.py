@@ -5,6 +5,7 @@ import threading
 from datetime import timedelta
 
 import pytest
+from django.db import IntegrityError
 from django.utils import timezone
 
 from assistant.chat import actions
@@ -13,6 +14,7 @@ from assistant.chat.models import Conversation, Turn
 from assistant.documents.actions import share_documents
 from assistant.tenants.actions import update_member
 from assistant.tenants.links import set_password
+from assistant.web import consumers
 from tests.cast import REFUND_QUESTION, REFUNDS
 from tests.sockets import Socket, ask, socket_of
 
@@ -173,6 +175,23 @@ async def test_a_turn_that_runs_in_another_process_is_picked_up_and_followed(cas
         assert "Five" in (await socket.until(is_text))["html"]
         go_on.set()
         assert (await socket.ending())["text"] == "Five days [1]."
+
+
+async def test_an_unexpected_fault_is_reported_as_what_it_is(cast, monkeypatch):
+    def failing(error):
+        def fail(*_):
+            raise error
+
+        return fail
+
+    turn = await ask(cast.agent, "anything")
+    monkeypatch.setattr(consumers, "present_turns", failing(KeyError()))
+    monkeypatch.setattr(actions, "count_question", failing(IntegrityError()))
+    async with socket_of(cast.agent) as socket:
+        await socket.send(type="follow", turn=turn["id"])
+        assert await socket.receive() == {"type": "error", "message": turns.SERVER_FAULT, "turn": turn["id"]}
+        await socket.start("more", turn["conversation"])
+        assert "database" in (await socket.receive())["message"]
 
 
 async def test_a_late_follower_is_checked_anew(cast, llm):
