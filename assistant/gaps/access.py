@@ -50,9 +50,9 @@ def access_gap(reader: Member, gap_id: int) -> Gap:
 def rests_on_unreadable(reader: Member, through: str = "") -> Q:
     """The question or the reason may quote such a source, so the whole turn is kept back.
 
-    A refusal took nothing from its nearest passages, so it outlives their deletion.
+    A refusal took nothing from its nearest passages, so they do not count.
     """
     reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
     verified = f"{through}verified_answer_id"
     closed_answer = Q((f"{verified}__isnull", False)) & ~Q((f"{verified}__in", managed_answers(reader).values("id")))
-    return closed_answer | Q(Exists(reliances.exclude(document=None, turn__kind=Turn.Kind.DECLINED)))
+    return closed_answer | Q(Exists(reliances.exclude(turn__kind=Turn.Kind.DECLINED)))

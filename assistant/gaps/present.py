@@ -25,7 +25,7 @@ def present_disclosed(reader: Member, turns: Sequence[Turn]) -> list[dict[str, A
             "draft": turn.draft,
             "reason": shown["reason"],
             "verified": shown["verified"],
-            "answer": plain_answer(turn) if shown["text"] and not turn.draft else shown["text"],
+            "answer": _answer(turn, shown["text"]),
             "documents": {source["document"]: source["title"] for source in shown["sources"] if source["cited"]},
         }
         for turn, shown in zip(turns, present_turns(reader, turns), strict=True)
@@ -50,6 +50,12 @@ def present_misses(reader: Member, misses: Sequence[Miss]) -> list[dict[str, Any
         }
         for miss in misses
     ]
+
+
+def _answer(turn: Turn, shown: str) -> str:
+    if turn.kind == Turn.Kind.DECLINED:  # its own words may suggest a code from a document that only the asker reads
+        return "No answer was found."
+    return plain_answer(turn) if shown and not turn.draft else shown
 
 
 def _cause(turn: Turn) -> str:

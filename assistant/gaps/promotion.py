@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from assistant.answers.sources import chunks_within
+from django.db.models import QuerySet
+
+from assistant.answers.sources import chunks_within, current_chunks
 from assistant.chat.citations import without_marks
 from assistant.chat.models import Turn
-from assistant.documents.models import Chunk
+from assistant.documents.models import Chunk, Document
 from assistant.gaps.access import promotable_turn
 from assistant.gaps.ranking import commonest_wordings
+from assistant.tenants.access import EVERYONE
 from assistant.tenants.models import Member
 
 WORDINGS = 10
@@ -29,7 +32,13 @@ def outline_of_turn(actor: Member, turn_id: int) -> Outline:
     sources = list(turn.sources.all())
     cited = [source for source in sources if source.cited] or sources
     chunks = chunks_within(actor, [(source.version_id, source.start, source.end) for source in cited])
-    if {chunk.version_id for chunk in chunks} != {source.version_id for source in cited}:
+    needed = {source.version_id for source in cited}
+    if turn.kind == Turn.Kind.WRITTEN:  # the LLM may repeat what it does not cite, also from an earlier answer
+        uncited = _restricted_documents(turn).exclude(current_id__in=needed)
+        for version_id in uncited.values_list("current_id", flat=True):
+            needed.add(version_id)
+            chunks += current_chunks(actor).filter(version_id=version_id)[:1]
+    if {chunk.version_id for chunk in chunks} != needed:
         return Outline([question])  # the text is outdated, and without its source would be shown to anyone
     return Outline([question], plain_answer(turn), chunks)
 
@@ -40,3 +49,11 @@ def plain_answer(turn: Turn) -> str:
 
 def outline_of_gap(actor: Member, gap_id: int) -> Outline:
     return Outline(commonest_wordings(actor, gap_id, WORDINGS))
+
+
+def _restricted_documents(turn: Turn) -> QuerySet[Document]:
+    return (
+        Document.objects.filter(id__in=turn.reliances.values("document_id"))
+        .exclude(follows_collection=True, collection__grants__principal=EVERYONE)
+        .exclude(follows_collection=False, grants__principal=EVERYONE)
+    )

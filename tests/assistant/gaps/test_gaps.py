@@ -109,9 +109,9 @@ def test_a_verified_answer_that_was_thumbed_down_closes_its_gap_once_it_is_corre
 
 
 def test_a_lead_dismisses_only_what_they_see_and_a_new_question_opens_the_gap_again(cast):
-    lead = lead_of(cast)
+    lead, secret = lead_of(cast), cast.upload("secret.md", REFUNDS, cast.restricted)
     past_turn(cast.agent, REFUND_QUESTION)
-    past_turn(cast.insider, REFUND_QUESTION, cast.upload("secret.md", REFUNDS, cast.restricted))
+    past_turn(cast.insider, REFUND_QUESTION, secret, kind="quoted", uncertain=True)
     assert listed(lead) == [(REFUND_QUESTION, 1)]
     actions.dismiss_gap(Miss.objects.first().gap_id, actor=lead)
     assert (listed(lead), listed(cast.admin)) == ([(REFUND_QUESTION, 0)], [(REFUND_QUESTION, 1)])

@@ -3,12 +3,14 @@ from django.test.utils import CaptureQueriesContext
 
 from assistant.answers.models import VerifiedAnswer
 from assistant.chat.models import Turn
+from assistant.documents.actions import archive_documents
 from assistant.gaps.actions import ask_again, catch_up
 from assistant.gaps.models import Gap
 from assistant.gaps.promotion import outline_of_turn
 from tests.assistant.answers.scene import MARKER, lead_of, past_turn, verify
 from tests.assistant.web.scenes import cite, signed_in
 from tests.cast import REFUND_QUESTION, REFUNDS, run_jobs
+from tests.sockets import ask
 
 
 def pages():
@@ -71,6 +73,26 @@ def test_a_turn_whose_source_has_been_replaced_is_promoted_without_its_text(cast
     assert outline_of_turn(cast.admin, turn.id).text == "So."
     cast.upload("refunds.md", REFUNDS.replace("five", "ten"), cast.restricted)
     assert outline_of_turn(cast.admin, turn.id).text == ""
+
+
+def test_a_promoted_turn_rests_on_each_restricted_document_in_its_prompt_cited_or_not(cast):
+    cited, uncited = cast.upload("refunds.md", REFUNDS), cast.upload("parcels.md", "Parcels leave at noon.")
+    secret = cast.upload("secret.md", MARKER, cast.restricted)
+    turn = cite(cast.admin, cited).turn
+    for document in (uncited, secret):
+        turn.reliances.create(document=document)
+    assert [chunk.version.document for chunk in outline_of_turn(cast.admin, turn.id).chunks] == [cited, secret]
+    archive_documents([secret.id], archived=True, actor=cast.admin)
+    assert outline_of_turn(cast.admin, turn.id).text == ""
+
+
+async def test_a_refusal_reaches_a_lead_though_its_nearest_passage_is_closed_to_them(cast):
+    cast.upload("secret.md", f"{REFUNDS} {MARKER}", cast.restricted)
+    assert (await ask(cast.insider, "Do you sell bicycles in Peru?"))["kind"] == "declined"
+    past_turn(cast.insider, "What is ZEBRA-7714?", answer=f"Did you mean {MARKER}?", rating=-1)
+    shown = everything_shown(lead_of(cast))
+    assert "Do you sell bicycles in Peru?" in shown
+    assert MARKER not in shown
 
 
 def test_more_rows_cost_no_more_queries(cast):
