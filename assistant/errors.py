@@ -2,18 +2,24 @@
 
 
 class UserError(Exception):
-    pass
+    status = 400  # over HTTP
 
 
 class NotFound(UserError):
     """Raised alike for what is missing and for what the caller may not see."""
 
+    status = 404
+
 
 class Forbidden(UserError):
     """The caller's role does not allow this, whatever the object."""
 
+    status = 403
+
 
 class Throttled(UserError):
+    status = 429
+
     def __init__(self, message: str, *, retry_after: int = 5) -> None:
         super().__init__(message)
         self.retry_after = retry_after  # seconds

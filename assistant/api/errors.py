@@ -6,8 +6,7 @@ from django.db import OperationalError
 from django.http import JsonResponse
 from pydantic import BaseModel, Field
 
-from assistant.documents.uploads import Collision
-from assistant.errors import Forbidden, NotFound, Throttled, UserError
+from assistant.errors import Throttled, UserError
 from retrieval.index import IndexUnavailable
 from retrieval.models import ModelError
 
@@ -26,7 +25,6 @@ CODES = {
     502: "answer_failed",
     503: "unavailable",
 }
-_STATUS = {Forbidden: 403, NotFound: 404, Collision: 409}
 
 
 class Cause(BaseModel):
@@ -63,7 +61,7 @@ def explained(error: Exception) -> ApiError:
     if isinstance(error, Throttled):
         return ApiError(429, str(error), retry_after=error.retry_after)
     if isinstance(error, UserError):
-        return ApiError(next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400), str(error))
+        return ApiError(error.status, str(error))
     logger.error("an API request failed", exc_info=error)
     if isinstance(error, IndexUnavailable | ModelError | OperationalError):
         what = "The database" if isinstance(error, OperationalError) else "Search"

@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from assistant.api.caller import Caller
 from assistant.api.shapes import Body, Text
+from assistant.audit.models import Action
+from assistant.audit.record import record
 from assistant.chat.findings import LONGEST_QUESTION, checked_question
-from assistant.documents.access import EVERYTHING_READABLE, Narrowing, Reader, readable_collections
+from assistant.documents.access import EVERYTHING_READABLE, Narrowing, Reader, access_readable_collection
 from assistant.documents.search import ReadablePassages, search_documents
 from assistant.errors import NotFound
-from assistant.tenants.access import one_of
 from assistant.threads import in_search_thread
 from retrieval.search import SearchResult, Verdict
 from retrieval.types import Message, Passage, Question
@@ -61,8 +62,10 @@ async def search_for(
 ) -> Found:
     def search() -> SearchResult:
         if narrowing.collection_id is not None:
-            one_of(readable_collections(caller.member), narrowing.collection_id, "This collection does not exist.")
-        return search_documents(caller.member, Question(checked_question(query), history), narrowing=narrowing)
+            access_readable_collection(caller.member, narrowing.collection_id)
+        result = search_documents(caller.member, Question(checked_question(query), history), narrowing=narrowing)
+        record(Action.READ_BY_PROGRAM, caller.member, documents=sorted({each.document_id for each in chosen(result)}))
+        return result
 
     result = await in_search_thread(search)
     return Found(
@@ -78,6 +81,7 @@ def read_around(caller: Caller, passage_id: int, around: int) -> Reading:
     store = ReadablePassages(Reader(caller.member), EVERYTHING_READABLE)
     if not (found := store.load([passage_id])):
         raise NotFound("This passage does not exist, or it is not shared with you.")
+    record(Action.READ_BY_PROGRAM, caller.member, documents=[found[0].document_id])
     places = [(found[0].document_id, found[0].ordinal + step) for step in range(-around, around + 1)]
     return Reading(passages=[_hit(caller, each) for each in sorted(store.load_at(places), key=lambda p: p.ordinal)])
 

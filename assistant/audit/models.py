@@ -29,6 +29,7 @@ class Action(models.TextChoices):
     SOURCE_SAVED = "source.saved", "Added or changed a source"
     SOURCE_DELETED = "source.deleted", "Removed a source"
     ANSWERED = "question.answered", "Was shown passages for a question"
+    READ_BY_PROGRAM = "question.searched", "Read passages through the API"
     EXPLAINED_AS = "question.explained_as", "Ran a search as another member"
     VERIFIED_SAVED = "verified.saved", "Wrote or changed a verified answer"
     VERIFIED_DELETED = "verified.deleted", "Deleted a verified answer"

@@ -96,13 +96,15 @@ def access_document(member: Member, document_id: int) -> Document:
     return one_of(readable_documents(member).select_related("current", "latest"), document_id, NO_SUCH_DOCUMENT)
 
 
+def in_care_of(manager: Member) -> QuerySet[Document]:
+    """A lead may read a document that is shared with them alone without managing it, or knowing its collection."""
+    return readable_documents(manager).filter(collection__in=managed_collections(manager))
+
+
 def managed_documents(actor: Member, document_ids: Iterable[int]) -> QuerySet[Document]:
     """All of these documents, for a lead or an admin to change, or an error."""
-    require_manager(actor)
     wanted = set(document_ids)
-    documents = readable_documents(actor).filter(id__in=wanted)
-    if not actor.is_admin:
-        documents = documents.filter(collection__in=managed_collections(actor))
+    documents = in_care_of(actor).filter(id__in=wanted)
     if documents.count() != len(wanted):
         raise NotFound(NO_SUCH_DOCUMENT)
     return documents
@@ -115,7 +117,12 @@ def managed_collections(actor: Member) -> QuerySet[Collection]:
 
 
 def access_collection(actor: Member, collection_id: int) -> Collection:
-    return one_of(managed_collections(actor), collection_id, "This collection does not exist.")
+    require_manager(actor)
+    return access_readable_collection(actor, collection_id)
+
+
+def access_readable_collection(member: Member, collection_id: int) -> Collection:
+    return one_of(readable_collections(member), collection_id, "This collection does not exist.")
 
 
 def _collection_principal(collection_id: int) -> str:

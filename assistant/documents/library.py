@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from django.db.models import Count, Q, QuerySet, TextChoices
 from django.db.models.functions import Coalesce, Lower
 
-from assistant.documents.access import IS_CUSTOMER_SAFE, managed_collections, readable_documents
+from assistant.documents.access import IS_CUSTOMER_SAFE, in_care_of, readable_documents
 from assistant.documents.actions import sync_jobs
 from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member
@@ -65,11 +65,6 @@ class Progress:
     @property
     def pending(self) -> bool:
         return self.document.latest is not None and self.document.latest.state in Version.PENDING
-
-
-def in_care_of(manager: Member) -> QuerySet[Document]:
-    """A lead may read a document that is shared with them alone without managing it, or knowing its collection."""
-    return readable_documents(manager).filter(collection__in=managed_collections(manager))
 
 
 def manages(member: Member, document: Document) -> bool:

@@ -50,6 +50,8 @@ class Change(StrEnum):
 class Collision(UserError):
     """The collection holds another file under this path."""
 
+    status = 409
+
 
 @dataclass(frozen=True, kw_only=True)
 class Upload:
@@ -191,6 +193,8 @@ class _Batch:
                 if document.latest.state == Version.State.FAILED:
                     retry_documents([document.id], actor=self.actor)
                 if arrival.upload.customer_safe not in {None, document.customer_safe}:
+                    if document.current_id != document.latest_id:
+                        _keep_old_text_internal(document, arrival.upload)
                     mark_documents([document.id], customer_safe=arrival.upload.customer_safe, actor=self.actor)
             elif self.on_collision == OnCollision.ASK:
                 arrival.result = Collision(f"This collection already has a different {document.path}.")
@@ -256,11 +260,15 @@ class _Batch:
 
 def _replace(document: Document, arrival: _Arrival) -> None:
     document.versions.filter(state__in=Version.PENDING).update(state=Version.State.SKIPPED)
-    if arrival.upload.customer_safe and not document.is_customer_safe:
-        # The mark is meant for the new text, and the old text answers until that is ready.
-        Chunk.objects.filter(version__document=document).update(note=True)
+    _keep_old_text_internal(document, arrival.upload)
     if arrival.upload.customer_safe is not None:
         document.customer_safe = arrival.upload.customer_safe
     document.origin_url = arrival.upload.origin_url
     document.save(update_fields=["origin_url", "customer_safe"])
     arrival.version.document = document
+
+
+def _keep_old_text_internal(document: Document, upload: Upload) -> None:
+    """An upload's mark is meant for its own text, and the old text answers until that is ready."""
+    if upload.customer_safe and document.current_id and not document.is_customer_safe:
+        Chunk.objects.filter(version_id=document.current_id).update(note=True)

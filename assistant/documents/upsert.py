@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from django.db import transaction
+from django.db.models import F
 
-from assistant.documents.access import access_collection, managed_collections, readable_documents
+from assistant.documents.access import access_collection, in_care_of
 from assistant.documents.actions import move_documents, share_documents
 from assistant.documents.collections import default_collection
 from assistant.documents.models import Collection, Document
@@ -39,6 +40,9 @@ def put_document(
         upload, on_collision = replace(upload, path=path), OnCollision.REPLACE
     document, change = add_document(collection, upload, on_collision, actor=actor)
     if readers is not None and (document.follows_collection or granted(document) != set(readers)):
+        if EVERYONE not in granted(document) and set(readers) - granted(document):
+            # The new readers are meant for the new text, so the old text cannot go on answering until that is ready.
+            Document.objects.filter(id=document.id).exclude(current=F("latest")).update(current=None)
         share_documents([document.id], readers, actor=actor)
     document.refresh_from_db()
     return document, change
@@ -48,7 +52,7 @@ def _known(outside_id: str, actor: Member) -> Document | None:
     documents = Document.objects.filter(tenant_id=actor.tenant_id, outside_id=outside_id, deleted=False)
     if not outside_id or (document := documents.first()) is None:
         return None
-    if not readable_documents(actor).filter(id=document.id, collection__in=managed_collections(actor)).exists():
+    if not in_care_of(actor).filter(id=document.id).exists():
         raise Collision("This outside id is taken by a document that you cannot change.")
     return document
 

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from assistant.documents.access import readable_documents
+from assistant.documents.access import readable_collections, readable_documents
 from assistant.documents.models import Document
 from assistant.errors import UserError
 from assistant.tenants.models import Member
@@ -46,8 +47,12 @@ class DocumentNames:
         return min(found)
 
 
-def full_name(document: Document) -> str:
-    return f"{document.collection.name}/{document.path}"
+def namer(member: Member) -> Callable[[Document], str]:
+    """Gives names that `DocumentNames` finds again. A document shared alone does not give its collection away."""
+    names = dict(readable_collections(member).values_list("id", "name"))
+    return lambda each: (
+        f"{names[each.collection_id]}/{each.path}" if each.collection_id in names else f"library/{each.id}"
+    )
 
 
 def plain(text: str) -> str:

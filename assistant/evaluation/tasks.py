@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -16,6 +17,7 @@ from assistant.evaluation.runs import RUNGS, Outcome, ask_as, has_evidence
 from assistant.jobs.leases import Lease
 from assistant.jobs.models import Job
 from assistant.jobs.queue import Postponed, handles
+from assistant.tenants.limits import count_question
 from retrieval.index import IndexUnavailable
 from retrieval.models import ModelError
 from retrieval.search import Method
@@ -63,6 +65,8 @@ def _ask_some(run: Run, lease: Lease) -> bool:
     deadline = time.monotonic() + STEP_SECONDS
     for method in methods_of(run):
         for case in cases_of(run).exclude(id__in=run.results.filter(method=method).values("case_id")).order_by("id"):
+            if settings.LLM_BASE_URL:
+                count_question(run.member.tenant)
             outcome = ask_as(run.member, query_of(case), method)
             verified = method == Method.DEFAULT and bool(match_verified(run.member, case.question, customer_safe=False))
             with transaction.atomic():

@@ -40,7 +40,10 @@ class Lease:
         self.jobs = list(self.rows().order_by("id"))
 
     def confirm(self) -> None:
-        """Call this in the transaction that commits a result: only the holder may."""
+        """Only the holder may commit a result.
+
+        Call this last in the transaction. Actions lock their rows and then the job, and the other order would deadlock.
+        """
         if self.rows().update(lease_until=_expiry()) != len(self.jobs):
             raise LeaseLost
 

@@ -54,7 +54,9 @@ def add_jobs(
         # The lock keeps a runner from deleting a row between this read and the update.
         known = set(waiting.select_for_update().order_by("id").values_list("subject_id", flat=True))
         if known:
-            waiting.update(requests=F("requests") + 1, priority=Least("priority", priority), run_after=run_after)
+            waiting.update(
+                requests=F("requests") + 1, attempts=0, priority=Least("priority", priority), run_after=run_after
+            )
         new = [
             Job(kind=kind, subject_id=subject_id, tenant_id=tenant_id, priority=priority, run_after=run_after)
             for subject_id in ids

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from django.db import transaction
 from django.db.models import F
+from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
@@ -65,7 +66,9 @@ def _run(lease: Lease) -> None:
         _release(lease)
     except Postponed as reason:
         logger.warning("jobs wait for a service", extra={"fields": fields}, exc_info=True)
-        _release(lease, attempts=F("attempts") - 1, error=str(reason), run_after=timezone.now() + OUTAGE_PAUSE)
+        _release(
+            lease, attempts=Greatest(F("attempts") - 1, 0), error=str(reason), run_after=timezone.now() + OUTAGE_PAUSE
+        )
     except Exception as error:
         logger.exception("jobs failed", extra={"fields": fields})
         pause = timedelta(seconds=min(2 ** (first.attempts - 1), LONGEST_PAUSE_SECONDS))

@@ -15,10 +15,11 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import Model
+from django.db.models import AutoField, Model
 from django.utils import timezone
 
 from assistant.documents.models import Document, Version
+from assistant.operations.sequences import last_id
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -54,6 +55,7 @@ def _fill(archive: zipfile.ZipFile) -> list[str]:
     with _snapshot():
         for model in stored_models(apps):
             _write_table(archive, model)
+        last_ids = {m._meta.db_table: last_id(m) for m in stored_models(apps) if isinstance(m._meta.pk, AutoField)}
         files = list(Version.objects.filter(document__deleted=False).values_list("file", "document_id"))
     # Stored files never change, so they can be copied after the snapshot. Only a deletion can come in between.
     lost = {document_id for name, document_id in files if not _copy_file(archive, name)}
@@ -63,6 +65,7 @@ def _fill(archive: zipfile.ZipFile) -> list[str]:
         "created": timezone.now().isoformat(),
         "migrations": [node for node in MigrationLoader(None).graph.leaf_nodes() if node[0] in our_app_labels()],
         "secret_key": settings.SECRET_KEY,
+        "last_ids": last_ids,
         "deleted_meanwhile": sorted(lost - missing.keys()),
     }
     archive.writestr(MANIFEST, json.dumps(manifest, indent=2))

@@ -5,7 +5,7 @@ from django.db import transaction
 
 from assistant.audit.models import Action, Event
 from assistant.audit.record import record
-from assistant.documents.indexes import opened
+from assistant.documents.indexes import opened, probe
 from assistant.documents.models import Chunk, SearchIndex, Version
 from assistant.jobs.models import Job
 from assistant.tenants.access import access_member
@@ -17,6 +17,8 @@ ROWS_PER_STEP = 5000
 
 def erase_tenant(tenant: Tenant) -> None:
     """Safe to run again after an interruption, since the tenant's row goes last."""
+    for index in SearchIndex.objects.all():
+        probe(index)  # an outage must not leave the members locked out and the data in place
     with transaction.atomic():
         tenant.members.update(is_active=False)
         tenant.documents.update(deleted=True)

@@ -10,7 +10,7 @@ from django.db.models import Case, Count, F, Q, QuerySet, Sum, Value, When
 from django.utils import timezone
 
 from assistant.chat.models import Source, Turn
-from assistant.documents.access import EVERYTHING_READABLE, Reader
+from assistant.documents.access import in_care_of
 from assistant.documents.models import Document
 from assistant.tenants.access import require_manager
 from assistant.tenants.models import Member
@@ -111,7 +111,7 @@ class Overview:
         return {each: counts.get(each, 0) for each in sorted(ids, key=lambda each: -counts.get(each, 0))}
 
     def documents(self) -> QuerySet[Document]:
-        return Reader(self._reader).searchable(EVERYTHING_READABLE).exclude(current=None)
+        return in_care_of(self._reader).filter(archived=False, hidden=False).exclude(current=None)
 
 
 def _start(day: date) -> datetime:

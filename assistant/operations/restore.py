@@ -10,19 +10,17 @@ from typing import Any
 from django.apps.registry import Apps
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
 from assistant.documents.indexes import new_index
-from assistant.documents.models import ChunkVector, Document, SearchIndex
+from assistant.documents.models import SearchIndex
 from assistant.errors import UserError
-from assistant.jobs.models import Job
 from assistant.operations.backup import FORMAT, MANIFEST, stored_models, table_name
 from assistant.operations.prepare import prepare_database
 from assistant.operations.reindex import finish_indexing, request_all_documents, retire
-from assistant.sources.models import Source
+from assistant.operations.sequences import set_last_id
 from assistant.sources.secrets import WrongKey, seal, unseal
 from assistant.tenants.models import Tenant
 
@@ -51,27 +49,30 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def _load(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
+    """What needs a service comes before the one transaction, so that a failed restore can be run again."""
     for name in archive.namelist():
         if name.startswith("files/"):
             _put_file(archive, name)
-    unused_indexes = list(SearchIndex.objects.all())
+    index = _empty_index(archive)
     # The empty tables go back to the backup's shape, so that the ordinary migrations upgrade its rows.
     targets = [tuple(node) for node in manifest["migrations"]]
-    executor = MigrationExecutor(connection)
     try:
         for target in targets:
             MigrationExecutor(connection).migrate([target])
-        _load_tables(archive, executor.loader.project_state(targets).apps)
+        _load_tables(archive, MigrationExecutor(connection).loader.project_state(targets).apps, manifest, index)
     finally:
         prepare_database()
-    with transaction.atomic():
-        Document.objects.filter(id__in=manifest["deleted_meanwhile"]).update(deleted=True)
-        Job.objects.update(holder="", lease_until=None, attempts=0, error="")
-        _reseal_credentials(manifest["secret_key"])
-        _replace_index()
-        request_all_documents()
-    for index in unused_indexes:
-        retire(index)
+    request_all_documents()
+
+
+def _empty_index(archive: zipfile.ZipFile) -> SearchIndex | None:
+    """The backup names the other install's index, which is not ours to touch. Only its model carries over."""
+    for unused in SearchIndex.objects.all():
+        retire(unused)
+    theirs = [json.loads(line) for line in archive.read(table_name(SearchIndex)).splitlines()]
+    if best := max(theirs, key=lambda row: row["state"] == SearchIndex.State.LIVE, default=None):
+        return new_index(SearchIndex.State.LIVE, best["model"], best["dimensions"])
+    return None
 
 
 def _put_file(archive: zipfile.ZipFile, member: str) -> None:
@@ -82,15 +83,26 @@ def _put_file(archive: zipfile.ZipFile, member: str) -> None:
 
 
 @transaction.atomic
-def _load_tables(archive: zipfile.ZipFile, registry: Apps) -> None:
-    models = stored_models(registry)
+def _load_tables(archive: zipfile.ZipFile, then: Apps, manifest: dict[str, Any], index: SearchIndex | None) -> None:
+    """`then` has the models as they were when the backup was made."""
+    models = stored_models(then)
     for model in models:
-        model._base_manager.all().delete()  # a server that has been started has a set-up link and an index row
+        model._base_manager.all().delete()  # a server that has been started has a set-up link
     for model in models:
         _load_table(archive, model)
-    with connection.cursor() as cursor:
-        for statement in connection.ops.sequence_reset_sql(no_style(), models):
-            cursor.execute(statement)
+    for table, value in manifest["last_ids"].items():
+        set_last_id(table, value)
+    then.get_model("documents.Document").objects.filter(id__in=manifest["deleted_meanwhile"]).update(deleted=True)
+    then.get_model("jobs.Job").objects.update(holder="", lease_until=None, attempts=0, error="")
+    for source in then.get_model("sources.Source").objects.exclude(credentials=""):
+        with suppress(WrongKey):  # unreadable before the backup too; the source asks for them again
+            source.credentials = seal(unseal(source.credentials, secret_key=manifest["secret_key"]))
+            source.save(update_fields=["credentials"])
+    if index:
+        indexes = then.get_model("documents.SearchIndex").objects
+        indexes.exclude(id=indexes.filter(model=index.model).values("id")[:1]).delete()
+        indexes.update(state=index.state, name=index.name, on_server=index.on_server)
+        then.get_model("documents.ChunkVector").objects.exclude(model=index.model).delete()
 
 
 def _load_table(archive: zipfile.ZipFile, model: type[Model]) -> None:
@@ -101,19 +113,3 @@ def _load_table(archive: zipfile.ZipFile, model: type[Model]) -> None:
             model._base_manager.bulk_create(
                 model(**{field.attname: field.to_python(row[field.attname]) for field in fields}) for row in rows
             )
-
-
-def _reseal_credentials(their_key: str) -> None:
-    for source in Source.objects.exclude(credentials=""):
-        with suppress(WrongKey):  # unreadable before the backup too; the source asks for them again
-            source.credentials = seal(unseal(source.credentials, secret_key=their_key))
-            source.save(update_fields=["credentials"])
-
-
-def _replace_index() -> None:
-    """The restored rows name the other install's index, which is not ours to touch. Only its model carries over."""
-    theirs = SearchIndex.objects.order_by("-state").first()  # "live" before "building"
-    SearchIndex.objects.all().delete()
-    if theirs:
-        ChunkVector.objects.exclude(model=theirs.model).delete()
-        new_index(SearchIndex.State.LIVE, theirs.model, theirs.dimensions)

@@ -4,15 +4,15 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from assistant.errors import Forbidden, NotFound, Throttled, UserError
 from assistant.web.requests import wants_json
 
-_STATUS = {NotFound: 404, Forbidden: 403, Throttled: 429}
-_TITLES = {403: "Not allowed", 404: "Not found", 429: "Too many tries", 500: "Something went wrong"}
-
-
-def status_of(error: UserError) -> int:
-    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+_TITLES = {
+    403: "Not allowed",
+    404: "Not found",
+    429: "Too many tries",
+    500: "Something went wrong",
+    503: "Search is unavailable",
+}
 
 
 def failure(request: HttpRequest, status: int, message: str) -> HttpResponse:

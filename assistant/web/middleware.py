@@ -5,8 +5,10 @@ from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
 from assistant.errors import UserError
-from assistant.web.failures import failure, status_of
+from assistant.web.failures import failure
 from assistant.web.requests import wants_json
+from retrieval.index import IndexUnavailable
+from retrieval.models import ModelError
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
@@ -23,4 +25,8 @@ class PageMiddleware(MiddlewareMixin):
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return failure(request, status_of(error), str(error)) if isinstance(error, UserError) else None
+        if isinstance(error, IndexUnavailable | ModelError):
+            return failure(
+                request, 503, "Search is unavailable. Try again shortly; `footnote doctor` tells an admin why."
+            )
+        return failure(request, error.status, str(error)) if isinstance(error, UserError) else None

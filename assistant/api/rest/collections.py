@@ -6,9 +6,8 @@ from assistant.api.caller import ADMIN_WRITES, MEMBER_READS, Request
 from assistant.api.rest.grants import READERS, Reader, principals
 from assistant.api.shapes import Body, Id, Page, Paging, page_of
 from assistant.documents import collections, models
-from assistant.documents.access import access_collection, readable_collections
+from assistant.documents.access import access_collection, access_readable_collection, readable_collections
 from assistant.documents.readers import granted
-from assistant.tenants.access import one_of
 
 router = Router(tags=["Collections"])
 
@@ -47,8 +46,7 @@ def add_collection(request: Request, body: NewCollection) -> Collection:
 
 @router.get("/collections/{collection_id}", response=Collection, auth=MEMBER_READS)
 def read_collection(request: Request, collection_id: Id) -> Collection:
-    readable = readable_collections(request.auth.member)
-    return _collection(one_of(readable, collection_id, "This collection does not exist."))
+    return _collection(access_readable_collection(request.auth.member, collection_id))
 
 
 @router.patch("/collections/{collection_id}", response=Collection, auth=ADMIN_WRITES)

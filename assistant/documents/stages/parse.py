@@ -59,7 +59,6 @@ def _extract(document: Document, version: Version) -> Extraction:
 
 @transaction.atomic
 def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
-    lease.confirm()
     tenant_id = lease.jobs[0].tenant_id
     ids = [version.id for version, _ in extractions]
     # A retried version may still have its rows, and those may be in the index already.
@@ -96,6 +95,7 @@ def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
         for ordinal, chunk in enumerate(extraction.chunks)
     )
     Chunk.objects.bulk_create(chunks, batch_size=1000)
+    lease.confirm()
 
 
 def _stored(block: Block) -> dict[str, object]:

@@ -79,7 +79,7 @@ def _write(tenant_id: int, targets: dict[int, tuple[Document, Version]], index: 
 @transaction.atomic
 def _switch(version_ids: list[int], lease: Lease) -> None:
     """A version that was replaced in the meantime is no longer indexing, and so is passed over."""
-    lease.confirm()
     versions = Version.objects.filter(id__in=version_ids, state=Version.State.INDEXING)
     versions.update(state=Version.State.READY, percent=100)
     Document.objects.filter(latest_id__in=version_ids, latest__state=Version.State.READY).update(current=F("latest"))
+    lease.confirm()

@@ -12,7 +12,7 @@ from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.evaluation import actions
 from assistant.evaluation.access import access_set, visible_cases, visible_sets
-from assistant.evaluation.entries import full_name
+from assistant.evaluation.entries import namer
 from assistant.evaluation.models import Case, Run
 from assistant.evaluation.report import Report, progress_of, tallied_runs
 from assistant.tenants.models import Member
@@ -87,6 +87,7 @@ def delete(request: HttpRequest, actor: Member, set_id: int) -> HttpResponse:
 @for_managers
 def export(request: HttpRequest, reader: Member, set_id: int) -> FileResponse:
     report = Report(reader, access_set(reader, set_id), optional_number(request.GET, "run"))
+    full_name = namer(reader)
     rows = (
         [
             line.row.case.question,

@@ -11,7 +11,7 @@ from assistant.documents.access import readable_documents
 from assistant.errors import UserError
 from assistant.evaluation import actions
 from assistant.evaluation.access import access_case, access_set, usable_turns
-from assistant.evaluation.entries import Entry, full_name
+from assistant.evaluation.entries import Entry, namer
 from assistant.evaluation.sheet import read_sheet
 from assistant.tenants.models import Member
 from assistant.web.requests import numbers, optional_number, text
@@ -60,7 +60,7 @@ def edit(request: HttpRequest, actor: Member, case_id: int) -> HttpResponse:
     context = {
         "set": case.question_set,
         "case": case,
-        "document": full_name(document) if document else "",
+        "document": namer(actor)(document) if document else "",
         "evidence": case.shown_evidence(document),
     }
     return render(request, "insights/question.html", context)

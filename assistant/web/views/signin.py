@@ -16,7 +16,6 @@ from assistant.tenants.access import needs_first_admin, one_of
 from assistant.tenants.models import Member
 from assistant.tenants.signin import MemberBackend, check_credentials, demo_personas
 from assistant.tenants.sso import sso_tenants
-from assistant.web.failures import status_of
 from assistant.web.requests import local_path, number, text
 from assistant.web.rules import public
 
@@ -41,7 +40,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
         if not accounts:
             raise UserError("That email address and password do not match.")
     except UserError as error:
-        return render(request, "signin/sign_in.html", {**context, "error": error}, status=status_of(error))
+        return render(request, "signin/sign_in.html", {**context, "error": error}, status=error.status)
     if len(accounts) == 1:
         return enter(request, accounts[0], text(request.GET, "next"))
     request.session.flush()
@@ -87,7 +86,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
             company, email = text(request.POST, "company"), text(request.POST, "email")
             member = links.use_setup_link(token, company=company, email=email, name=name, password=password)
     except UserError as error:
-        return render(request, "signin/join.html", {"invited": invited, "error": error}, status=status_of(error))
+        return render(request, "signin/join.html", {"invited": invited, "error": error}, status=error.status)
     return enter(request, member, text(request.GET, "next"))
 
 

@@ -10,10 +10,10 @@ from django.urls import path
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from assistant.documents.access import NO_SUCH_DOCUMENT, access_collection
+from assistant.documents.access import NO_SUCH_DOCUMENT, access_collection, in_care_of
 from assistant.documents.actions import retry_documents
 from assistant.documents.collections import default_collection
-from assistant.documents.library import in_care_of, progress_of
+from assistant.documents.library import progress_of
 from assistant.documents.readers import Audiences
 from assistant.documents.uploads import Collision, OnCollision, Upload, add_document, clean_path, unpacked
 from assistant.errors import UserError

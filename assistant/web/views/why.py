@@ -11,14 +11,11 @@ from assistant.chat.findings import checked_question
 from assistant.chat.history import question_in_context
 from assistant.documents.access import EVERYTHING_READABLE, Narrowing
 from assistant.documents.search import search_documents
-from assistant.errors import UserError
 from assistant.tenants.access import access_member, managed_members
 from assistant.tenants.models import Member
 from assistant.web.requests import optional_number, text
 from assistant.web.rules import for_managers, for_members
 from retrieval.entries import body_start
-from retrieval.index import IndexUnavailable
-from retrieval.models import ModelError
 from retrieval.search import Verdict
 from retrieval.types import Question
 
@@ -57,10 +54,7 @@ def _page(request: HttpRequest, member: Member, context: dict[str, object]) -> H
 
 
 def _explain(asker: Member, question: Question, narrowing: Narrowing) -> dict[str, object]:
-    try:
-        result = search_documents(asker, question, narrowing=narrowing)
-    except (IndexUnavailable, ModelError):
-        raise UserError("Search is unavailable. Try again shortly; `footnote doctor` tells an admin why.") from None
+    result = search_documents(asker, question, narrowing=narrowing)
     used = result.passages if result.verdict != Verdict.NOT_FOUND else []
     candidates = [
         {

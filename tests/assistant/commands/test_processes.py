@@ -1,5 +1,7 @@
 """What only shows in real processes: first runs, kills, settings and moving house."""
 
+import json
+import socket
 import sqlite3
 import stat
 import time
@@ -63,12 +65,17 @@ def test_a_backup_restores_whole_under_another_key(tmp_path):
     old.run("ingest", tmp_path / "refunds.md", "--tenant", "acme")
     old.run("invite", "agent@acme.example", "--tenant", "acme")
     old.run("ask", REFUND_QUESTION, "--tenant", "acme")
+    old.run("invite", "leaver@acme.example", "--tenant", "acme")
+    old.run("erase", "--tenant", "acme", "--member", "leaver@acme.example")
     old.run("backup", backup)
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     assert "not empty" in old.run("restore", backup, status=1).stderr
 
     (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-200])
     assert "Nothing was restored" in new.run("restore", tmp_path / "cut.zip", status=1).stderr
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        Install(new.folder, SEARCH_URL=f"http://127.0.0.1:{unheard.getsockname()[1]}").run("restore", backup, status=1)
     new.run("restore", backup)
     new.run("backup", tmp_path / "again.zip")
     assert (
@@ -77,4 +84,6 @@ def test_a_backup_restores_whole_under_another_key(tmp_path):
     )
     with zipfile.ZipFile(backup) as first, zipfile.ZipFile(tmp_path / "again.zip") as second:
         differing = {name for name in first.namelist() if first.read(name) != second.read(name)}
+        last_ids = [json.loads(each.read("manifest.json"))["last_ids"]["tenants_member"] for each in (first, second)]
+    assert last_ids == [3, 3], "the leaver's id is not handed out again"
     assert differing == {"manifest.json", "tables/documents.searchindex.jsonl", "tables/jobs.stagetotal.jsonl"}

@@ -8,10 +8,12 @@ from assistant.documents.access import Narrowing
 from assistant.documents.models import Version
 from assistant.documents.search import search_documents
 from assistant.documents.uploads import Change, Collision, OnCollision, Upload, add_document, add_documents, clean_path
+from assistant.documents.upsert import put_document
 from assistant.errors import UserError
+from assistant.jobs.models import Job
 from ingestion.limits import MAX_FILE_BYTES
 from retrieval.types import Question
-from tests.cast import REFUND_QUESTION, REFUNDS, found, person, run_jobs
+from tests.cast import REFUND_QUESTION, REFUNDS, found, indexed_ids, person, run_jobs
 
 
 def test_nothing_is_overwritten_unasked(cast):
@@ -95,3 +97,37 @@ def test_a_customer_safe_replacement_does_not_clear_the_old_text(cast):
     assert safe_text() == ""
     cast.upload(document.path, REFUNDS)
     assert "five working days" in safe_text()
+
+
+def test_marking_a_failed_replacement_safe_does_not_clear_the_old_text(cast):
+    cast.upload("refunds.md", REFUNDS)
+    cast.upload("refunds.md", b"")
+    add_document(
+        cast.general, Upload(path="refunds.md", data=b"", customer_safe=True), OnCollision.ASK, actor=cast.admin
+    )
+    run_jobs()
+    assert found(cast.agent, REFUND_QUESTION)
+    assert not search_documents(cast.agent, Question(REFUND_QUESTION), narrowing=Narrowing(customer_safe=True)).ranked
+
+
+def test_readers_who_come_with_a_replacement_never_see_the_old_text(cast):
+    def put(text, readers):
+        put_document(
+            Upload(path="a.md", data=text.encode(), outside_id="a"), None, readers, OnCollision.ASK, actor=cast.admin
+        )
+
+    put(REFUNDS, [])
+    run_jobs()
+    put("", ["everyone"])
+    assert found(cast.agent, REFUND_QUESTION) == []
+    run_jobs()
+    assert found(cast.agent, REFUND_QUESTION) == indexed_ids(cast.tenant) == []
+    put(REFUNDS + " Or sooner.", ["everyone"])
+    run_jobs()
+    assert found(cast.agent, REFUND_QUESTION) == ["a.md"]
+
+
+def test_a_corrected_file_gets_attempts_of_its_own(cast):
+    cast.upload("refunds.md", "the file that crashes its job", run=False)
+    Job.objects.update(attempts=5)
+    assert cast.upload("refunds.md", REFUNDS).latest.state == "ready"

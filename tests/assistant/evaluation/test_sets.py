@@ -4,15 +4,17 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from assistant.chat.models import Turn
-from assistant.documents.actions import delete_documents
+from assistant.documents.actions import delete_documents, share_documents
+from assistant.documents.collections import save_collection
 from assistant.errors import Forbidden, NotFound, UserError
 from assistant.evaluation import actions, tasks
 from assistant.evaluation.access import usable_turns, visible_cases
-from assistant.evaluation.entries import Entry
+from assistant.evaluation.entries import DocumentNames, Entry, namer
 from assistant.evaluation.models import Case, Result
 from assistant.evaluation.report import Report
 from assistant.jobs.runner import Runner
-from assistant.tenants.models import Member
+from assistant.tenants.access import member_principal
+from assistant.tenants.models import Member, Tenant
 from retrieval.index import IndexUnavailable
 from tests.assistant.web.scenes import JSON, cite, signed_in
 from tests.cast import REFUND_QUESTION, REFUNDS, person, run_jobs
@@ -182,3 +184,21 @@ def test_pages_make_as_many_queries_for_many_rows_as_for_few(cast):
                 assert client.get(url).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_a_document_shared_alone_does_not_name_its_collection(cast, lead):
+    document = cast.upload("refunds.md", REFUNDS, save_collection(SECRET, [], actor=cast.admin))
+    share_documents([document.id], [member_principal(lead.id)], actor=cast.admin)
+    assert DocumentNames(lead).find(namer(lead)(document)) == document.id
+    assert SECRET not in namer(lead)(document) + signed_in(lead).get("/overview").text
+    assert SECRET in namer(cast.admin)(document)
+    assert SECRET in signed_in(cast.admin).get("/overview").text
+
+
+def test_a_run_that_asks_an_llm_counts_towards_the_daily_limit(cast, llm):
+    cast.upload("refunds.md", REFUNDS)
+    Tenant.objects.update(questions_per_day=1)
+    entries = [Entry(question=REFUND_QUESTION), Entry(question="When does a refund reach the card?")]
+    run(question_set := actions.create_set("Refunds", entries, actor=cast.admin), cast.admin)
+    assert len(llm.requests) == 1
+    assert "questions for today" in question_set.runs.get().error

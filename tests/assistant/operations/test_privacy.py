@@ -10,6 +10,7 @@ from django.utils import timezone
 from assistant.audit.models import Event
 from assistant.chat.models import Conversation, Turn
 from assistant.documents import actions
+from assistant.documents.indexes import live_index, opened
 from assistant.errors import UserError
 from assistant.jobs.models import Job
 from assistant.operations.backup import stored_models
@@ -69,3 +70,11 @@ def test_the_storage_limit_counts_versions_and_deleting_frees_it(cast):
         cast.upload("a.txt", "b" * 600_000, actor=admin, run=False)
     actions.delete_documents([document.id], actor=admin)
     assert cast.upload("a.txt", "b" * 600_000, actor=admin, run=False).latest.size == 600_000
+
+
+def test_erasing_during_an_index_outage_changes_nothing(cast, client):
+    cast.upload("refunds.md", REFUNDS)
+    opened(live_index()).drop()
+    client.force_login(cast.admin)
+    assert client.post("/company/erase", {"name": "Acme"}).status_code == 503
+    assert client.get("/company").status_code == 200
