@@ -9,7 +9,6 @@ from assistant.chat.present import present_turns
 from assistant.documents.access import readable_documents
 from assistant.gaps.access import is_disclosed
 from assistant.gaps.models import Miss
-from assistant.gaps.promotion import plain_answer
 from assistant.tenants.models import Member
 
 
@@ -55,7 +54,7 @@ def present_misses(reader: Member, misses: Sequence[Miss]) -> list[dict[str, Any
 def _answer(turn: Turn, shown: str) -> str:
     if turn.kind == Turn.Kind.DECLINED:  # its own words may suggest a code from a document that only the asker reads
         return "No answer was found."
-    return plain_answer(turn) if shown and not turn.draft else shown
+    return turn.plain_answer if shown and not turn.draft else shown
 
 
 def _cause(turn: Turn) -> str:

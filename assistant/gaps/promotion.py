@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from assistant.answers.sources import chunks_within, current_chunks
-from assistant.chat.citations import without_marks
 from assistant.chat.models import Turn
 from assistant.documents.models import Chunk, Document
 from assistant.gaps.access import promotable_turn
@@ -40,11 +39,7 @@ def outline_of_turn(actor: Member, turn_id: int) -> Outline:
             chunks += current_chunks(actor).filter(version_id=version_id)[:1]
     if {chunk.version_id for chunk in chunks} != needed:
         return Outline([question])  # the text is outdated, and without its source would be shown to anyone
-    return Outline([question], plain_answer(turn), chunks)
-
-
-def plain_answer(turn: Turn) -> str:
-    return "\n\n".join(quote["text"] for quote in turn.quotes) or without_marks(turn.answer)
+    return Outline([question], turn.plain_answer, chunks)
 
 
 def outline_of_gap(actor: Member, gap_id: int) -> Outline:

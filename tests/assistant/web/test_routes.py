@@ -64,7 +64,7 @@ def scene(cast):
     document = cast.upload(f"{SECRET}.md", f"# {SECRET}\n\nThe code is {SECRET}.", cast.restricted)
     turn = cite(cast.insider, document).turn
     question_set = add_set(SECRET, [Entry(question=SECRET, document=SECRET)], actor=cast.admin)
-    past_turn(cast.insider, SECRET, document)
+    past_turn(cast.insider, SECRET, document, kind="quoted", uncertain=True)
     catch_up(actor=cast.admin)
     return Scene(
         {
