@@ -14,9 +14,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from eval_sets import Case, EvalSet, open_sets, parse_arguments
-from formats import cpu_name
-
+from benchmarks.eval_sets import Case, EvalSet, open_sets, parse_arguments
+from benchmarks.formats import cpu_name
 from retrieval.support.check import ENOUGH, Checker, Support
 from retrieval.support.claims import Claim, find_claims
 from retrieval.support.statements import Statement, read_passage

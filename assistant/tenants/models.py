@@ -57,6 +57,9 @@ class Member(AbstractBaseUser):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "email"], name="one_member_per_address")]
 
+    def __str__(self) -> str:
+        return f"member {self.id}"
+
     @property
     def is_admin(self) -> bool:
         return self.role == self.Role.ADMIN

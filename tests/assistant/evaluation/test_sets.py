@@ -190,15 +190,15 @@ def test_a_document_shared_alone_does_not_name_its_collection(cast, lead):
     document = cast.upload("refunds.md", REFUNDS, save_collection(SECRET, [], actor=cast.admin))
     share_documents([document.id], [member_principal(lead.id)], actor=cast.admin)
     assert DocumentNames(lead).find(namer(lead)(document)) == document.id
-    assert SECRET not in namer(lead)(document) + signed_in(lead).get("/overview").text
+    assert SECRET not in namer(lead)(document) + signed_in(lead).get("/overview/documents.csv").getvalue().decode()
     assert SECRET in namer(cast.admin)(document)
-    assert SECRET in signed_in(cast.admin).get("/overview").text
+    assert SECRET in signed_in(cast.admin).get("/overview/documents.csv").getvalue().decode()
 
 
 def test_a_run_that_asks_an_llm_counts_towards_the_daily_limit(cast, llm):
     cast.upload("refunds.md", REFUNDS)
     Tenant.objects.update(questions_per_day=1)
     entries = [Entry(question=REFUND_QUESTION), Entry(question="When does a refund reach the card?")]
-    run(question_set := actions.create_set("Refunds", entries, actor=cast.admin), cast.admin)
+    run(question_set := actions.add_set("Refunds", entries, actor=cast.admin), cast.admin)
     assert len(llm.requests) == 1
     assert "questions for today" in question_set.runs.get().error
