@@ -59,6 +59,7 @@ class Answer(BaseModel):
     declined: bool = Field(description="The readable documents hold no answer.")
     uncertain: bool
     degraded: bool = Field(description="Part of the search failed.")
+    missing_codes: list[str] = Field(description="Codes in the question that no readable document holds.")
     suggested_codes: list[str]
     citations: list[Source]
     passages: list[Source] = Field(description="All that were considered, cited or not.")

@@ -51,6 +51,7 @@ class Turn(models.Model):
     uncertain = models.BooleanField(default=False)
     degraded = models.BooleanField(default=False)  # part of the search failed
     reduced = models.BooleanField(default=False)  # re-ranked less, under overload
+    missing_codes = models.JSONField(default=list)  # asked about, and in nothing that the member may read
     suggested_codes = models.JSONField(default=list)
     timings = models.JSONField(default=dict)
     sentences = models.JSONField(default=list)  # see sentences.py
