@@ -105,6 +105,7 @@ def save_findings(member: Member, turn: Turn, findings: Findings, turns_in_histo
         "uncertain": result.verdict == Verdict.UNCERTAIN,
         "degraded": result.degraded,
         "reduced": result.reduced,
+        "missing_codes": result.missing_codes,
         "suggested_codes": result.suggested_codes,
         "timings": result.timings,
         "internal_says_more": findings.internal_says_more,

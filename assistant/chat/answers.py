@@ -70,15 +70,17 @@ def _declined(findings: Findings) -> Answer:
         return Answer(Turn.Kind.VERIFIED)
     if result.degraded:
         raise UserError("Part of the search failed, and the rest found no answer. Ask again.")
-    wanted = " or ".join(result.missing_codes) or "an answer to this"
-    text = f"I could not find {wanted} in the documents that you can read."
-    if findings.draft:
-        text = f"There is no draft: I could not find {wanted} in the customer-safe documents that you can read."
+    text = f"There is no draft: {_not_found(findings)}" if findings.draft else _not_found(findings)
     if findings.internal_says_more:
         return Answer(Turn.Kind.DECLINED, f"{text} Only internal documents cover it.")
     if result.suggested_codes:
         text += f" Did you mean {' or '.join(result.suggested_codes)}?"
     return Answer(Turn.Kind.DECLINED, text)
+
+
+def _not_found(findings: Findings) -> str:
+    wanted = " or ".join(findings.result.missing_codes) or "an answer to this"
+    return f"I could not find {wanted} in the {'customer-safe ' if findings.draft else ''}documents that you can read."
 
 
 def _quoted(findings: Findings) -> Answer:
@@ -96,7 +98,10 @@ def _quoted(findings: Findings) -> Answer:
     if findings.draft:
         return _quoted_draft(quotes, findings.sources)
     parts = (f"“{q['text']}” [{q['n']}]" + (f" (as of {q['date']})" if q["date"] else "") for q in quotes)
-    return Answer(Turn.Kind.QUOTED, "\n\n".join(["Quoted from your documents:", *parts]), quotes, _verbatim(quotes))
+    absent = [_not_found(findings)] if findings.result.missing_codes else []
+    return Answer(
+        Turn.Kind.QUOTED, "\n\n".join([*absent, "Quoted from your documents:", *parts]), quotes, _verbatim(quotes)
+    )
 
 
 def _quoted_draft(quotes: list[QuotedText], sources: Sequence[Passage]) -> Answer:

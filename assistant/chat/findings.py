@@ -57,6 +57,8 @@ def findings_from(question: Question, result: SearchResult, *, draft: bool = Fal
     findings = Findings(question=question, result=result, sources=result.passages, kind=kind, prompt=[], draft=draft)
     if kind == Turn.Kind.DECLINED or not settings.LLM_BASE_URL:
         return findings
+    if absent := " or ".join(result.missing_codes):
+        house_rules = f"No document mentions {absent}. Say so, and state nothing else about it.\n{house_rules}".strip()
     prompt = build_prompt(question, result.passages, settings.LLM_CONTEXT_TOKENS, draft=draft, house_rules=house_rules)
     return replace(findings, sources=prompt.passages, kind=Turn.Kind.WRITTEN, prompt=prompt.messages)
 

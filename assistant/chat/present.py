@@ -21,7 +21,7 @@ Json = dict[str, Any]
 WITHDRAWN = "The verified answer that was shown here has been withdrawn. Ask again."
 
 _ANSWER_KEYS = (
-    *("id", "conversation", "state", "error", "kind", "draft", "degraded", "suggested_codes"),
+    *("id", "conversation", "state", "error", "kind", "draft", "degraded", "missing_codes", "suggested_codes"),
     *("sentences", "internal_says_more", "verified", "links", "recalls"),
 )
 _PASSAGE_KEYS = ("n", "title", "file", "page", "text", "headings", "document", "changed", "internal", "url")
@@ -107,6 +107,7 @@ def _withheld(turn: Turn) -> Json:
         "withdrawn": False,
         "revised": False,
         "sentences": [],
+        "missing_codes": [],
         "suggested_codes": [],
         "sources": [],
         "links": [],
@@ -130,6 +131,7 @@ def _shown(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> J
         "withdrawn": turn.verified_answer_id is not None and verified is None,
         "revised": verified is not None and turn.verified_digest != digest_of(verified["text"]),
         "sentences": turn.sentences,
+        "missing_codes": turn.missing_codes,
         "suggested_codes": turn.suggested_codes,
         "sources": [_source(source) for source in sources],
         "recalls": recalls_of(sources, draft=turn.draft),

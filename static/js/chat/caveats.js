@@ -17,6 +17,7 @@ export function caveats(turn) {
   const doubted = doubts.length === 1 ? "the marked sentence" : `the ${doubts.length} marked sentences`;
   const warnings = [
     turn.degraded && "Part of the search failed, so a better source may be missing.",
+    turn.missing_codes.length > 0 && answered && `Nothing that was searched mentions ${turn.missing_codes.join(" or ")}.`,
     turn.uncertain && answered && "The sources match only loosely. Check them before you reply.",
     turn.disputed && (turn.draft ? "The sources disagree. This draft follows the newer one." : "The sources disagree."),
     // In a draft's editor a sentence cannot take the focus, so its reason is spelled out.

@@ -59,3 +59,14 @@ async def test_awkward_text_is_only_text(cast):
             assert (await socket.ask(question))["sources"][0]["file"] == file
         for question in ["what's", "AND", '"', "'", "a\x00b", "\ud800x", "🙂", "title:x*", "my order is late " * 1250]:
             assert (await socket.ask(question))["state"] == "done"
+
+
+async def test_an_answer_says_which_code_in_the_question_it_knows_nothing_of(cast, llm, settings):
+    cast.upload("refunds.md", REFUNDS)
+    question = "I sent back order ORD-778812 last week. How long does a refund take to reach the card?"
+    assert (await ask(cast.agent, question))["missing_codes"] == ["ORD-778812"]
+    assert "No document mentions ORD-778812." in llm.everything_sent()
+    settings.LLM_BASE_URL = ""
+    text = (await ask(cast.agent, question))["text"]
+    assert text.startswith("I could not find ORD-778812")
+    assert "five working days" in text
