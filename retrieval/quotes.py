@@ -9,7 +9,7 @@ import numpy as np
 from retrieval.code_check import holds_only_look_alike
 from retrieval.codes import Role, codes_in
 from retrieval.context import is_remedy
-from retrieval.entries import body_start, heading_path, passage_terms
+from retrieval.entries import body_start, heading_path, heading_terms, passage_terms
 from retrieval.models import Embedder, Reranker
 from retrieval.query import Query, read_question
 from retrieval.sentences import Span, first_words, sentence_spans
@@ -56,7 +56,8 @@ def select_quotes(
     query = read_question(question, embedder)
     sentences = [sentence for place, passage in enumerate(passages) for sentence in _sentences(place, passage)]
     asked = [code for code in codes_in(query) if code.role != Role.PASSING]
-    about_code = _about_code({code.term for code in asked}, passages)
+    codes = {code.term for code in asked}
+    about_code = _about_code(codes, passages)
     sentences = [sentence for sentence in sentences if not about_code or sentence.place in about_code]
     sentences = [sentence for sentence in sentences if not holds_only_look_alike(terms(sentence.text), asked)]
     misleading = wrong_variants(query, passages) - {passage.title for passage in passages[:1]}
@@ -65,6 +66,8 @@ def select_quotes(
         return [Quote(passage=0, text=passage.text) for passage in passages[:1]]
     scored = _scored(candidates, query, embedder, reranker)
     best_score, best = scored[0]
+    if codes.isdisjoint(heading_terms(best.passage)):  # the page only mentions the code, so the quote must show where
+        best = next((sentence for _, sentence in scored if codes.intersection(terms(sentence.text))), best)
 
     quotes = {best.place: _quote(best)}
     if remedy := _remedy_for(best, sentences):
