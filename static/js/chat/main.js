@@ -80,7 +80,7 @@ function stop() {
 
 function showUnconfirmed() {
   const { id, question, draft, of } = kept("unconfirmed");
-  show({ message_id: id, question, draft, repeats: of, state: "searching", html: "", sources: [], recalls: [], sentences: [] });
+  show({ message_id: id, question, draft, repeats: of, state: "searching", html: "", sources: [], recalls: [], sentences: [], missing_codes: [] });
 }
 
 function show(turn) {
