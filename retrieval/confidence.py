@@ -96,7 +96,8 @@ def answer_signals(
         "follows": follows,
         "similarity_in_context": follows * max(legs.history_vector.values(), default=0),
         "foreign": foreign,
-        "unknown_name": len(query.topic) <= SHORT_QUESTION and bool(unknown_names),
+        # With no word in common, the question is in another language, which may give every noun a capital.
+        "unknown_name": len(query.topic) <= SHORT_QUESTION and bool(unknown_names and query.topic & held),
         # In a small library even the right chunk may be a loose match, but it stands far above the rest.
         "background": min(legs.vector.values(), default=0),
         "coverage_of_context": follows * len(said & held) / (len(said) + 1),
