@@ -13,6 +13,7 @@ import json
 import multiprocessing
 import pickle
 import re
+import signal
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -296,6 +297,7 @@ def main() -> None:
     options = parser.parse_args()
     if any(size < BATCH or size % BATCH for size in options.sizes):
         parser.error(f"Each size must be a multiple of {BATCH}.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped too
     if options.step == "load":
         load(options.work, options.folders, sorted(options.sizes))
     else:
