@@ -1,5 +1,6 @@
 """What the codes in a question mean for its answer: none from a look-alike, and a plain word when one is missing."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -62,6 +63,9 @@ def _is_about_look_alike(passage: Passage, codes: Sequence[Code]) -> bool:
     held = passage_terms(passage) if codes else ()
     if any(code.term in held for code in codes):
         return False
+    families = {_family(code.term) for code in codes if code.role != Role.PASSING and not code.term.isalpha()}
+    if families.intersection(map(_family, heading_terms(passage))):  # a section about another code of the same list
+        return True
     return any(_has_look_alike(heading_terms(passage) if code.role == Role.PASSING else held, code) for code in codes)
 
 
@@ -74,6 +78,10 @@ def _has_look_alike(held: Iterable[str], code: Code) -> bool:
         for term in held
         if not term.isalpha()
     )
+
+
+def _family(term: str) -> str:
+    return re.sub(r"\d", "0", term)
 
 
 def _most_edits(code: Code) -> int:

@@ -30,6 +30,13 @@ def test_a_table_row_is_quoted_without_its_neighbours(demo):
     assert re.findall(r"ORD-\d+", quoted) == ["ORD-1002"]
 
 
+def test_a_section_about_another_code_is_neither_passage_nor_quote(tmp_path):
+    page = "# Errors\n\n## E-104 Jam\n\nOpen the tray.\n\n## E-401 Toner\n\nThe customer should shake the cartridge."
+    shelf = Shelf(tmp_path, {"errors.md": page})
+    assert [passage.headings[-1] for passage in shelf.search("customer sees e104").passages] == ["E-104 Jam"]
+    assert [quote.text for quote in shelf.quotes("customer sees e104")] == ["Open the tray."]
+
+
 def test_twins_are_both_quoted_and_marked(tmp_path):
     policy = "# Refund policy\n\nRefunds are available within {} days of purchase. Write to billing to ask for one."
     shelf = Shelf(tmp_path, {"old.md": policy.format(30), "new.md": policy.format(14), "about.md": HISTORY})
