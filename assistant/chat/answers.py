@@ -28,6 +28,7 @@ _WRAPPING = "*`\"'. \n"
 
 class QuotedText(TypedDict):
     n: int
+    heading: str  # what the quote stands under, which shows an agent at a glance when it is beside the point
     text: str
     date: str  # set where sources disagree
 
@@ -72,7 +73,10 @@ def _declined(findings: Findings) -> Answer:
         raise UserError("Part of the search failed, and the rest found no answer. Ask again.")
     text = f"There is no draft: {_not_found(findings)}" if findings.draft else _not_found(findings)
     if findings.internal_says_more:
-        return Answer(Turn.Kind.DECLINED, f"{text} Only internal documents cover it.")
+        return Answer(
+            Turn.Kind.DECLINED,
+            f"{text} Only internal documents cover it. A lead or admin can mark them customer-safe in the Library.",
+        )
     if result.suggested_codes:
         text += f" Did you mean {' or '.join(result.suggested_codes)}?"
     return Answer(Turn.Kind.DECLINED, text)
@@ -88,6 +92,7 @@ def _quoted(findings: Findings) -> Answer:
     quotes = [
         QuotedText(
             n=quote.passage + 1,
+            heading=_place(findings.sources[quote.passage]),
             text=quote.text,
             date=findings.sources[quote.passage].changed.isoformat() if quote.conflicts else "",
         )
@@ -97,11 +102,20 @@ def _quoted(findings: Findings) -> Answer:
         return _declined(findings)
     if findings.draft:
         return _quoted_draft(quotes, findings.sources)
-    parts = (f"“{q['text']}” [{q['n']}]" + (f" (as of {q['date']})" if q["date"] else "") for q in quotes)
+    parts = (
+        (q["heading"] and f"{q['heading']}:\n")
+        + f"“{q['text']}” [{q['n']}]"
+        + (f" (as of {q['date']})" if q["date"] else "")
+        for q in quotes
+    )
     absent = [_not_found(findings)] if findings.result.missing_codes else []
     return Answer(
         Turn.Kind.QUOTED, "\n\n".join([*absent, "Quoted from your documents:", *parts]), quotes, _verbatim(quotes)
     )
+
+
+def _place(passage: Passage) -> str:
+    return " › ".join(dict.fromkeys(filter(None, [passage.title, *passage.headings[-1:]])))
 
 
 def _quoted_draft(quotes: list[QuotedText], sources: Sequence[Passage]) -> Answer:

@@ -34,7 +34,8 @@ def written_html(text: str, turn_id: int, source_count: int, sentences: Sequence
 def quoted_html(quotes: Sequence[QuotedText], turn_id: int) -> str:
     """A quote is shown letter for letter, so that a path's backslashes and asterisks survive."""
     return "".join(
-        f'<blockquote class="quote">{escape(quote["text"])} {_link(turn_id, quote["n"])}'
+        (quote["heading"] and f'<p class="quote-heading">{escape(quote["heading"])}</p>')
+        + f'<blockquote class="quote">{escape(quote["text"])} {_link(turn_id, quote["n"])}'
         + (f' <span class="dated">as of {escape(quote["date"])}</span>' if quote["date"] else "")
         + "</blockquote>"
         for quote in quotes

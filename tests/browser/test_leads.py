@@ -74,6 +74,7 @@ def test_gaps_are_closed_by_a_verified_answer_a_document_and_a_dismissal(cast, p
     page.get_by_role("textbox", name="Answer", exact=True).fill("No.")
     page.get_by_role("button", name="Verify").click()
     expect(page.get_by_text("Closed. 2 of 2 questions are now answered")).to_be_visible()
+    expect(page.get_by_text("Asking these questions again")).to_have_count(0)  # until then the page reloads itself
 
     page.goto("/gaps")
     page.get_by_role("link", name="Who won the cup?").click()
@@ -84,6 +85,7 @@ def test_gaps_are_closed_by_a_verified_answer_a_document_and_a_dismissal(cast, p
     page.get_by_label("File").set_input_files({"name": "r.md", "mimeType": "text/markdown", "buffer": REFUNDS.encode()})
     page.get_by_role("button", name="Add and ask again").click()
     expect(page.get_by_text("Now answered by Refunds")).to_be_visible()
+    expect(page.get_by_text("Asking these questions again")).to_have_count(0)  # until then the page reloads itself
 
     past_turn(cast.insider, REFUND_QUESTION)
     page.goto("/gaps")

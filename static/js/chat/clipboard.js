@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 const BLOCKS = "p, div, ul, ol, pre, table, blockquote, h1, h2, h3, h4, h5, h6";
 
 export function removeMarks(content) {
-  for (const mark of content.querySelectorAll(".cite, .sentence-flag")) {
+  for (const mark of content.querySelectorAll(".cite, .sentence-flag, .quote-heading")) {
     const before = mark.previousSibling;
     if (before instanceof Text && mark.matches(".cite")) before.data = before.data.trimEnd();
     mark.remove();

@@ -58,7 +58,9 @@ def test_nothing_but_a_true_citation_links_loads_or_runs(text):
 
 @given(model_text)
 def test_a_quote_is_shown_letter_for_letter(text):
-    [quote] = LexborHTMLParser(quoted_html([{"n": 1, "text": f"x{text}", "date": ""}], 5)).css("blockquote")
+    [quote] = LexborHTMLParser(quoted_html([{"n": 1, "heading": text, "text": f"x{text}", "date": ""}], 5)).css(
+        "blockquote"
+    )
     assert quote.text() == f"x{text} 1"
     assert len(quote.css("a")) == 1
 
