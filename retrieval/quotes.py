@@ -85,7 +85,15 @@ def select_quotes(
 
 def _sentences(place: int, passage: Passage) -> list[_Sentence]:
     spans = sentence_spans(passage.text, body_start(passage.headings, passage.text))
-    return [_Sentence(place, passage, spans, number) for number in range(len(spans))]
+    sentences = [_Sentence(place, passage, spans, number) for number in range(len(spans))]
+    return [sentence for sentence in sentences if not _names_columns(sentence, sentence.number)]
+
+
+def _names_columns(sentence: _Sentence, number: int) -> bool:
+    """Whether this line is a table's header, which each row beneath it repeats."""
+    first, is_row, _ = sentence.through(number, number).partition(" | ")
+    has_next = number + 1 < len(sentence.spans)
+    return bool(is_row) and has_next and sentence.through(number + 1, number + 1).startswith(f"{first}: ")
 
 
 def _about_code(asked: set[str], passages: Sequence[Passage]) -> list[int]:
@@ -131,6 +139,8 @@ def _quote(sentence: _Sentence, words: int = QUOTE_WORDS) -> Quote:
         first -= 1
     while fits(first, last + 1, words) or (fits(first, last + 1, PROCEDURE_WORDS) and _runs_on(sentence, last)):
         last += 1
+    if _names_columns(sentence, last):
+        last -= 1
     if fits(first - 1, last, words):
         first -= 1
     return Quote(passage=sentence.place, text=sentence.through(first, last))

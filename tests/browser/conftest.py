@@ -1,11 +1,8 @@
-import socket
-import threading
-
 import pytest
-import uvicorn
 
 from assistant.jobs.embedded import embedded_worker
 from tests.browser.journey import chromium
+from tests.site import running_site
 
 
 @pytest.fixture(scope="module")  # no longer, because Playwright's event loop would be in the way of async tests
@@ -16,16 +13,8 @@ def browser():
 
 @pytest.fixture
 def site(cast):
-    """The whole application on a loopback port."""
-    from assistant.asgi import application
-
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None, timeout_graceful_shutdown=2))
-    thread = threading.Thread(target=server.run, args=([listener],))
-    thread.start()
-    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-    server.should_exit = True
-    thread.join()
+    with running_site() as url:
+        yield url
 
 
 @pytest.fixture

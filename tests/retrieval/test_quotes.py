@@ -58,3 +58,10 @@ def test_a_page_that_is_only_a_title_is_quoted_as_it_is(tmp_path):
 
 def test_no_passages_give_no_quotes():
     assert select_quotes(Question("refund"), [], embedder(), reranker()) == []
+
+
+def test_a_quote_neither_is_nor_ends_on_a_tables_header(tmp_path):
+    rows = "".join(f"| {'Very long name ' * 30}{n} | {n} |\n" for n in range(2))
+    shelf = Shelf(tmp_path, {"a.md": f"# Parcels\n\nParcels ship daily.\n\n| Method | Price |\n|-|-|\n{rows}"})
+    assert shelf.quotes("When do parcels ship?")[0].text == "Parcels ship daily."
+    assert "Method | Price" not in [quote.text for quote in shelf.quotes("parcel method price")]

@@ -19,7 +19,7 @@ class Search(Body):
 
 @router.post("/search", response=Found, auth=MEMBER_READS)
 async def search(request: Request, body: Search) -> Found:
-    """Rank the passages that the member may read. Nothing is stored, and no LLM is asked."""
+    """Rank the passages that the member may read. The query is not stored, and no LLM is asked."""
     narrowing = Narrowing(collection_id=body.collection, customer_safe=body.customer_safe)
     history = [said.message() for said in body.history]
     return await search_for(request.auth, body.query, narrowing, lambda result: result.ranked[: body.limit], history)

@@ -1,24 +1,13 @@
-import socket
-import threading
-
 import pytest
-import uvicorn
 
 from tests.assistant.api.clients import Program
+from tests.site import running_site
 
 
 @pytest.fixture(scope="module")
 def site():
-    """The whole application on a loopback port."""
-    from assistant.asgi import application
-
-    listener = socket.create_server(("127.0.0.1", 0))
-    server = uvicorn.Server(uvicorn.Config(application, lifespan="off", log_config=None, timeout_graceful_shutdown=2))
-    thread = threading.Thread(target=server.run, args=([listener],))
-    thread.start()
-    yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-    server.should_exit = True
-    thread.join()
+    with running_site() as url:
+        yield url
 
 
 @pytest.fixture

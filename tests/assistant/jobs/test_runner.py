@@ -39,6 +39,17 @@ def test_tenants_take_turns_and_access_changes_go_first(handle):
     assert batches == [[6], [100], [1, 2], [3, 4], [5]]
 
 
+def test_a_single_upload_waits_for_one_batch_of_a_huge_import(handle):
+    batches = []
+    handle(lambda lease: batches.append(subjects(lease)), batch_size=48)
+    add(range(10_000))
+    runner = Runner()
+    runner.run_batch()
+    add([20_000], tenant_id=2)
+    runner.run_batch()
+    assert batches == [list(range(48)), [20_000]]
+
+
 def test_a_job_is_rolled_back_with_its_change():
     with transaction.atomic():
         add([1])

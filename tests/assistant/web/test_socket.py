@@ -2,18 +2,21 @@
 
 import asyncio
 import threading
+import time
 from datetime import timedelta
 
 import pytest
 from django.db import IntegrityError
 from django.utils import timezone
 
+from assistant import backends
 from assistant.chat import actions
 from assistant.chat import turn as turns
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.actions import share_documents
 from assistant.tenants.actions import update_member
 from assistant.tenants.links import set_password
+from assistant.threads import in_search_thread
 from assistant.web import consumers
 from tests.cast import REFUND_QUESTION, REFUNDS
 from tests.sockets import Socket, ask, socket_of
@@ -206,3 +209,27 @@ async def test_a_late_follower_is_checked_anew(cast, llm):
         go_on.set()
         assert (await second.ending())["withheld"]
     assert "five" not in second.everything_received().lower()
+
+
+async def test_a_slow_rerank_holds_up_neither_other_chats_nor_its_own_stop(cast, monkeypatch):
+    cast.upload("refunds.md", REFUNDS)
+    judge, entered, go_on = backends.reranker().judge, threading.Event(), threading.Event()
+    score = judge.score
+
+    def slow_once(*arguments, **options):
+        if not entered.is_set():
+            entered.set()
+            go_on.wait(60)
+        return score(*arguments, **options)
+
+    monkeypatch.setattr(judge, "score", slow_once)
+    async with socket_of(cast.agent) as slow:
+        await slow.start(REFUND_QUESTION)
+        await asyncio.to_thread(entered.wait, 30)
+        others = await asyncio.gather(*(ask(cast.insider, REFUND_QUESTION) for _ in range(20)))
+        await slow.send(type="stop", turn=Turn.objects.get(state="searching").id)
+        stopped = await slow.ending()
+    go_on.set()
+    assert {(turn["state"], turn["kind"]) for turn in others} == {("done", "quoted")}
+    assert stopped["state"] == "stopped"
+    await asyncio.gather(*(in_search_thread(time.sleep, 0.3) for _ in range(6)))  # until the slow search has left
