@@ -17,6 +17,7 @@ from assistant.chat.wording import body_of
 from assistant.documents.indexes import live_index
 from assistant.errors import UserError
 from assistant.llm import Usage
+from assistant.llm.errors import LlmError
 from assistant.threads import in_search_thread
 from retrieval.quotes import PROCEDURE_WORDS, select_quotes
 from retrieval.sentences import STEP
@@ -62,7 +63,15 @@ async def grow_answer(findings: Findings) -> AsyncGenerator[Answer, None]:
 
 
 async def whole_answer(findings: Findings) -> Answer:
-    return [answer async for answer in grow_answer(findings)][-1]
+    """An answer that breaks off counts as far as it got. Only an LLM that gives nothing is an error."""
+    answers = []
+    try:
+        async for answer in grow_answer(findings):
+            answers.append(answer)
+    except LlmError:
+        if not answers:
+            raise
+    return answers[-1]
 
 
 def _declined(findings: Findings) -> Answer:

@@ -33,8 +33,8 @@ def contracts(services, options):
 
 def assistant(services, options):
     with services.new_database() as database, services.new_bucket() as bucket:
-        search = services.urls["ELASTICSEARCH"]
-        return run_pytest("assistant", options, DATABASE=database, SEARCH=search, STORAGE=bucket)
+        search, redis = services.urls["ELASTICSEARCH"], services.new_broker()
+        return run_pytest("assistant", options, DATABASE=database, SEARCH=search, STORAGE=bucket, REDIS=redis)
 
 
 def stack(services, options):

@@ -8,6 +8,7 @@ from assistant.documents.models import Chunk, Document
 from assistant.tenants.links import access_link
 from assistant.tenants.models import Member, Tenant
 from tests.cast import REFUND_QUESTION, REFUNDS, found
+from tests.fake_llm import DONE, Reply, delta
 
 
 def test_ingest_skips_the_unchanged_and_lists_what_it_replaced(footnote, folder):
@@ -95,4 +96,13 @@ def test_evaluate_run_needs_no_labels(footnote, question_set):
     assert (lines[1]["documents"], len(lines[2]["documents"])) == (["7", "r"], 2)
     (question_set / "queries.jsonl").write_text('{"_id": "q"}')
     with pytest.raises(CommandError, match="line 1: text Field required"):
+        footnote("evaluate", question_set, "--run", question_set / "run.jsonl")
+
+
+def test_one_answer_cut_short_does_not_end_an_evaluation(footnote, question_set, llm):
+    llm.reply = Reply(["Five days [1]", delta("length"), DONE])
+    footnote("evaluate", question_set, "--run", question_set / "run.jsonl")
+    assert json.loads((question_set / "run.jsonl").read_text().splitlines()[0])["answer"] == "Five days [1]"
+    llm.refuse(401)
+    with pytest.raises(CommandError, match="API key"):
         footnote("evaluate", question_set, "--run", question_set / "run.jsonl")
