@@ -22,9 +22,10 @@ MULTILINGUAL = env.text("FOOTNOTE_MULTILINGUAL").lower() in {"1", "true", "yes",
 LLM_BASE_URL = _llm.geturl() if (_llm := env.url("FOOTNOTE_LLM_BASE_URL", "http", "https")) else ""
 LLM_MODEL = env.text("FOOTNOTE_LLM_MODEL")
 LLM_API_KEY = env.text("FOOTNOTE_LLM_API_KEY")
+OLLAMA_PORT = 11434
 # Ollama, known by its port, holds 4,096 tokens unless told otherwise, and may cut a longer prompt without a word.
 LLM_CONTEXT_TOKENS = env.number(
-    "FOOTNOTE_LLM_CONTEXT_TOKENS", 4096 if _llm and _llm.port == 11434 else 8192, least=2048
+    "FOOTNOTE_LLM_CONTEXT_TOKENS", 4096 if _llm and _llm.port == OLLAMA_PORT else 8192, least=2048
 )
 
 # Services. Each URL replaces one embedded part.

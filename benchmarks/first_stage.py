@@ -12,7 +12,6 @@ import argparse
 import json
 import multiprocessing
 import pickle
-import re
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -31,6 +30,7 @@ from elasticsearch import Elasticsearch
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
+from benchmarks.formats import cpu_name
 from ingestion.extract import extract
 from retrieval import models
 from retrieval.entries import chunk_terms, embedding_text
@@ -265,8 +265,7 @@ def measure(work: Path, sizes: Sequence[int]) -> None:
     with pool, running(work, sizes) as (server, targets):
         if unloaded := [target.name for target in targets if target.batches_left()]:
             raise SystemExit(f"Run `load` first for {', '.join(unloaded)}.")
-        cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        print(f"{cpu[1] if cpu else 'Unknown CPU'}, {psutil.cpu_count()} cores; Elasticsearch heap {HEAP}\n")
+        print(f"{cpu_name()}, {psutil.cpu_count()} cores; Elasticsearch heap {HEAP}\n")
         for reader in [*READERS] * 2:  # until the JVM has compiled its hot code
             pool.submit(measure_legs, Target(work, min(sizes), server.url), reader).result()
         print("| Index | Chunks | May read | Median | p95 | Long questions | Recall@50 | Memory | Disk |")

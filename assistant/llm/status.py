@@ -11,8 +11,6 @@ from django.conf import settings
 from assistant.llm import Usage
 from assistant.llm.errors import NO_SUCH_MODEL, LlmError
 
-OLLAMA_PORT = 11434
-
 
 @dataclass(frozen=True)
 class LlmStatus:
@@ -65,13 +63,13 @@ def _advice(failure: str) -> str:
         return f"For Azure OpenAI the base URL is https://{host}/openai/v1, with no deployment or api-version."
     if path.endswith("/chat/completions"):
         return "Leave /chat/completions off the base URL."
-    if url.port == OLLAMA_PORT and path != "/v1":
+    if url.port == settings.OLLAMA_PORT and path != "/v1":
         return "For Ollama the base URL ends in /v1, not /api."
     if failure.startswith(NO_SUCH_MODEL):
         from assistant.llm.client import offered_models
 
         offered = ", ".join(asyncio.run(offered_models())[:12])
-        pull = f" Or run `ollama pull {settings.LLM_MODEL}`." if url.port == OLLAMA_PORT else ""
+        pull = f" Or run `ollama pull {settings.LLM_MODEL}`." if url.port == settings.OLLAMA_PORT else ""
         return (f"It offers: {offered}." if offered else "") + pull
     if "cannot be reached" in failure and host in {"localhost", "127.0.0.1"}:
         return "In a container, localhost is the container itself."
