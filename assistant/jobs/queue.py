@@ -25,6 +25,7 @@ class JobKind:
 
 
 kinds: dict[str, JobKind] = {}
+chores: list[Callable[[], None]] = []
 work_arrived = threading.Event()
 
 
@@ -40,6 +41,12 @@ def handles(kind: str, *, batch_size: int = 1) -> Callable[[Handler], Handler]:
         return run
 
     return register
+
+
+def chore(tidy: Callable[[], None]) -> Callable[[], None]:
+    """Register a quick look for what a killed process has left. Each worker runs it on starting, and now and then."""
+    chores.append(tidy)
+    return tidy
 
 
 @transaction.atomic(savepoint=False)
