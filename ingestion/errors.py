@@ -3,3 +3,7 @@ class ParseError(Exception):
 
     A parser words it to follow the file's name ("is damaged. ..."), which `extract` puts in front.
     """
+
+
+class ReaderCrashed(ParseError):
+    """The reader's process died, perhaps through no fault of the file."""

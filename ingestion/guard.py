@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from ingestion import limits
-from ingestion.errors import ParseError
+from ingestion.errors import ParseError, ReaderCrashed
 from ingestion.extract import Extraction, check_file
 
 OUT_OF_MEMORY = 3  # the child's exit status
@@ -50,7 +50,7 @@ class _Child:
                     f"{filename} needs more than the memory limit of {limits.MAX_PARSE_MEMORY_BYTES // limits.MB} MB. "
                     "Split it into smaller files."
                 ) from None
-            raise ParseError(
+            raise ReaderCrashed(
                 f"{filename} crashed its reader and may be damaged. Open it, save it again and upload the new copy."
             ) from None
         raise ParseError(
