@@ -6,10 +6,11 @@ from django.core.asgi import get_asgi_application
 from django.urls import path
 
 from assistant.api.gate import is_api, serve_api
+from assistant.transport import Message, Receive, Send
 from assistant.web.consumers import ChatConsumer
-from assistant.web.guards import Message, Receive, Send, bounded_body, same_origin_only
+from assistant.web.guards import one_upload_at_most, same_origin_only
 
-_pages = bounded_body(get_asgi_application())  # type: ignore[arg-type]
+_pages = one_upload_at_most(get_asgi_application())  # type: ignore[arg-type]
 _sockets = CookieMiddleware(URLRouter([path("ws/chat", ChatConsumer.as_asgi())]))
 
 

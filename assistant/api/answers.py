@@ -6,20 +6,14 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from assistant.api.caller import Caller
+from assistant.api.shapes import Excerpt
 from assistant.chat.models import Turn
 from assistant.chat.present import present_answer
 from assistant.tenants.models import Member
 
 
-class Source(BaseModel):
+class Source(Excerpt):
     n: int = Field(description="The answer cites it as `[n]`.")
-    document: int
-    title: str
-    file: str
-    headings: list[str]
-    page: int | None
-    text: str
-    changed: date
     internal: bool = Field(description="Not to be shown to a customer.")
     url: str
 
@@ -55,14 +49,17 @@ class Answer(BaseModel):
     state: Turn.State = Field(description="Only a `done` answer is complete.")
     error: str
     kind: Turn.Kind | Literal[""] = Field(description="Empty until the search has ended.")
-    answer: str
+    answer: str = Field(description="Empty for a declined draft, so that no refusal is sent to a customer.")
     declined: bool = Field(description="The readable documents hold no answer.")
+    refusal: str = Field("", description="Why it is declined, for the agent.")
     uncertain: bool
     degraded: bool = Field(description="Part of the search failed.")
     missing_codes: list[str] = Field(description="Codes in the question that no readable document holds.")
     suggested_codes: list[str]
     citations: list[Source]
-    passages: list[Source] = Field(description="All that were considered, cited or not.")
+    passages: list[Source] = Field(
+        description="All that were considered, cited or not. None if it is declined for a missing code."
+    )
     sentences: list[Sentence]
     verified: Verified | None = Field(description="The team's own answer to this question, if there is one.")
     recalls: list[Recall] = Field(description="Cited passages that have changed since.")
@@ -74,6 +71,10 @@ class Answer(BaseModel):
 def shown_answer(caller: Caller, turn: Turn) -> Answer:
     member = Member.objects.get(id=caller.member.id)  # their access may have ended while it was being written
     answer = Answer.model_validate(present_answer(member, turn))
+    if answer.declined:
+        answer.refusal, answer.answer = answer.answer, "" if answer.draft else answer.answer
+        if answer.missing_codes:
+            answer.passages = []  # the nearest are about a similar code
     for source in [*answer.citations, *answer.passages]:
         # A citation's own page opens only for the asker, and nobody signs in as the command line.
         path = f"/library/{source.document}" if member.kind == Member.Kind.BUILT_IN else source.url

@@ -1,11 +1,11 @@
 """The way into all three interfaces. Host, token, rate and size are checked before a body is taken in."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, MutableMapping
 from importlib import import_module
 from typing import Any
 
 from django.conf import settings
+from django.http import HttpResponse
 from django.http.request import split_domain_port, validate_host
 
 from assistant.api.caller import Caller
@@ -15,17 +15,13 @@ from assistant.api.rates import count_request
 from assistant.tenants.models import Token
 from assistant.tenants.tokens import use_token
 from assistant.threads import in_query_thread
+from assistant.transport import LARGEST_UPLOAD, Message, Receive, Send, bounded_body, header, send_response
 from ingestion.limits import MAX_FILE_BYTES, MB
-
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
 
 PUBLIC_PATHS = {"/api/v1/docs", "/api/v1/openapi.json"}
 MCP_PATHS = {"/mcp", "/mcp/"}
 UPLOAD_PATH = "/api/v1/documents"
 LARGEST_BODY = 2 * MB
-LARGEST_UPLOAD = MAX_FILE_BYTES + MB  # one file and its form fields
 
 _django: Any = ApiHandler()
 
@@ -35,71 +31,57 @@ def is_api(path: str) -> bool:
 
 
 async def serve_api(scope: Message, receive: Receive, send: Send) -> None:
-    path, headers = scope["path"], {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-    client = _Client(receive, send, LARGEST_UPLOAD if path == UPLOAD_PATH else LARGEST_BODY)
+    path, client = scope["path"], _Client(receive)
     try:
-        origin = _own_origin(headers, is_mcp=path in MCP_PATHS)
+        origin = _own_origin(scope)
         if path not in PUBLIC_PATHS:
-            token = await in_query_thread(_admit, headers.get("authorization", ""))
+            token = await in_query_thread(_admit, header(scope, "authorization"))
             scope["caller"] = Caller(token, origin, client.left)
-        if (declared := headers.get("content-length", "")).isdecimal() and int(declared) > client.most_bytes:
-            raise _too_large()
         application = await _mcp() if path in MCP_PATHS else _django
     except Exception as error:
-        await _refuse(explained(error), send)
+        await send_response(explained(error).response(), send)
         return
+    most_bytes = LARGEST_UPLOAD if path == UPLOAD_PATH else LARGEST_BODY
     try:
-        await application(scope, client.receive, client.send)
+        await bounded_body(application, most_bytes, _too_large)(scope, client.receive, send)
     finally:
         client.leave()
-    if client.sent_too_much:
-        await _refuse(_too_large(), send)
 
 
 class _Client:
-    """Counts the body as it comes in, and then listens for the client to hang up."""
+    """Once the body is in, listens for the client to hang up."""
 
-    def __init__(self, receive: Receive, send: Send, most_bytes: int) -> None:
-        self._receive, self._send, self.most_bytes, self._bytes = receive, send, most_bytes, 0
+    def __init__(self, receive: Receive) -> None:
+        self._receive = receive
         self._listener: asyncio.Future[Message] | None = None
         self.left = asyncio.Event()
-
-    @property
-    def sent_too_much(self) -> bool:
-        return self._bytes > self.most_bytes
 
     async def receive(self) -> Message:
         if self._listener:
             await self.left.wait()
-        elif not self.sent_too_much:
-            message = await self._receive()
-            self._bytes += len(message.get("body", b""))
-            if not message.get("more_body"):
-                self._listener = asyncio.ensure_future(self._receive())
-                self._listener.add_done_callback(lambda _: self.left.set())
-            if not self.sent_too_much:
-                return message
-        return {"type": "http.disconnect"}
-
-    async def send(self, message: Message) -> None:
-        if not self.sent_too_much:
-            await self._send(message)
+            return {"type": "http.disconnect"}
+        message = await self._receive()
+        if not message.get("more_body"):
+            self._listener = asyncio.ensure_future(self._receive())
+            self._listener.add_done_callback(lambda _: self.left.set())
+        return message
 
     def leave(self) -> None:
         if self._listener:
             self._listener.cancel()
 
 
-def _too_large() -> ApiError:
-    return ApiError(413, f"A request can have {LARGEST_BODY // MB} MB, and a file {MAX_FILE_BYTES // MB} MB.")
+def _too_large() -> HttpResponse:
+    message = f"A request can have {LARGEST_BODY // MB} MB, and a file {MAX_FILE_BYTES // MB} MB."
+    return ApiError(413, message).response()
 
 
-def _own_origin(headers: dict[str, str], *, is_mcp: bool) -> str:
-    host = headers.get("host", "")
+def _own_origin(scope: Message) -> str:
+    host = header(scope, "host")
     if not validate_host(split_domain_port(host)[0], settings.ALLOWED_HOSTS):
         raise ApiError(400, "Footnote is not served at this address. The operator must set FOOTNOTE_PUBLIC_URL to it.")
     origin = settings.PUBLIC_URL or f"http://{host}"
-    if is_mcp and headers.get("origin", origin) != origin:  # as the MCP specification demands
+    if scope["path"] in MCP_PATHS and header(scope, "origin") not in {"", origin}:  # as the MCP specification demands
         raise ApiError(403, "A page of another site cannot call this server.")
     return origin
 
@@ -117,10 +99,3 @@ def _admit(authorization: str) -> Token:
 async def _mcp() -> Any:
     """The SDK takes most of a second to import, so only an install that uses MCP pays for it."""
     return (await in_query_thread(import_module, "assistant.api.mcp")).serve_mcp
-
-
-async def _refuse(error: ApiError, send: Send) -> None:
-    response = error.response()
-    headers = [(name.encode(), value.encode()) for name, value in response.items()]
-    await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-    await send({"type": "http.response.body", "body": response.content})

@@ -1,6 +1,6 @@
 """The MCP server. It keeps no session, so any web process can answer any request."""
 
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine
 from functools import wraps
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -20,8 +20,7 @@ from assistant.api.shapes import Id
 from assistant.chat.actions import TurnRequest
 from assistant.documents.access import Narrowing
 from assistant.threads import in_query_thread
-from retrieval.search import SearchResult, Verdict
-from retrieval.types import Passage
+from assistant.transport import Message, Receive, Send
 
 Tool = Callable[..., Coroutine[Any, Any, Any]]
 
@@ -59,7 +58,8 @@ async def search(
     customer_safe: Annotated[bool, Field(description="Leave out what a customer may not be shown.")] = False,
 ) -> Found:
     """Find the passages that answer a question. With the verdict `not_found`, say that the documents do not tell."""
-    return await search_for(_caller(context), query, Narrowing(customer_safe=customer_safe), _to_answer_from)
+    narrowing = Narrowing(customer_safe=customer_safe)
+    return await search_for(_caller(context), query, narrowing, lambda result: result.passages)
 
 
 @_tool(MEMBER_READS)
@@ -84,7 +84,7 @@ async def read_passage(
     return await in_query_thread(read_around, _caller(context), passage_id, around)
 
 
-async def serve_mcp(scope: Any, receive: Any, send: Any) -> None:
+async def serve_mcp(scope: Message, receive: Receive, send: Send) -> None:
     """Each request runs the SDK's lifespan for itself, which is cheap and asks nothing of the web server."""
     application = server.streamable_http_app(
         streamable_http_path=scope["path"],
@@ -99,8 +99,3 @@ async def serve_mcp(scope: Any, receive: Any, send: Any) -> None:
 def _caller(context: Context) -> Caller:
     request: Any = context.request_context.request
     return request.scope["caller"]
-
-
-def _to_answer_from(result: SearchResult) -> Sequence[Passage]:
-    """Given the passages about a similar code, a model would answer from them."""
-    return [] if result.missing_codes and result.verdict == Verdict.NOT_FOUND else result.passages

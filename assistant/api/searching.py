@@ -1,13 +1,12 @@
 """Searching, and reading around a passage, as REST and MCP both offer them."""
 
 from collections.abc import Callable, Sequence
-from datetime import date
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from assistant.api.caller import Caller
-from assistant.api.shapes import Body, Text
+from assistant.api.shapes import Body, Excerpt, Text
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.chat.findings import LONGEST_QUESTION, checked_question
@@ -29,21 +28,14 @@ class Said(Body):
         return Message(self.role, self.text)
 
 
-class Hit(BaseModel):
+class Hit(Excerpt):
     id: int = Field(description="Names the passage until its document is replaced.")
-    document: int
-    title: str
-    file: str
-    headings: list[str]
-    page: int | None
-    text: str
-    changed: date
     url: str = Field(description="The document's page, for a member who is signed in.")
 
 
 class Found(BaseModel):
     verdict: Verdict = Field(description="With `not_found`, the passages are only the nearest there are.")
-    passages: list[Hit] = Field(description="Best first.")
+    passages: list[Hit] = Field(description="Best first. None if it is `not_found` for a missing code.")
     missing_codes: list[str] = Field(description="Codes in the query that no readable document holds.")
     suggested_codes: list[str] = Field(description="Similar codes that do exist. They mean something else.")
     degraded: bool = Field(description="Part of the search failed, so passages may be missing.")
@@ -60,21 +52,22 @@ async def search_for(
     chosen: Callable[[SearchResult], Sequence[Passage]],
     history: Sequence[Message] = (),
 ) -> Found:
-    def search() -> SearchResult:
+    def search() -> Found:
         if narrowing.collection_id is not None:
             access_readable_collection(caller.member, narrowing.collection_id)
         result = search_documents(caller.member, Question(checked_question(query), history), narrowing=narrowing)
-        record(Action.READ_BY_PROGRAM, caller.member, documents=sorted({each.document_id for each in chosen(result)}))
-        return result
+        # Given the passages about a similar code, a program would answer from them.
+        passages = [] if result.missing_codes and result.verdict == Verdict.NOT_FOUND else chosen(result)
+        record(Action.READ_BY_PROGRAM, caller.member, documents=sorted({each.document_id for each in passages}))
+        return Found(
+            verdict=result.verdict,
+            passages=[_hit(caller, passage) for passage in passages],
+            missing_codes=result.missing_codes,
+            suggested_codes=result.suggested_codes,
+            degraded=result.degraded,
+        )
 
-    result = await in_search_thread(search)
-    return Found(
-        verdict=result.verdict,
-        passages=[_hit(caller, passage) for passage in chosen(result)],
-        missing_codes=result.missing_codes,
-        suggested_codes=result.suggested_codes,
-        degraded=result.degraded,
-    )
+    return await in_search_thread(search)
 
 
 def read_around(caller: Caller, passage_id: int, around: int) -> Reading:

@@ -1,6 +1,7 @@
 """The pieces that requests and replies are made of."""
 
 from collections.abc import Callable
+from datetime import date
 from typing import Annotated, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -19,6 +20,18 @@ class Body(BaseModel):
     """A misspelt field is refused: ignoring `customer_save` would hand out internal text."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class Excerpt(BaseModel):
+    """A passage of a document, in a search result or behind an answer."""
+
+    document: int
+    title: str
+    file: str
+    headings: list[str]
+    page: int | None
+    text: str
+    changed: date
 
 
 class Paging(BaseModel):

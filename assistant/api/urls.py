@@ -13,7 +13,7 @@ from ninja.operation import Operation
 
 from assistant.api import completions
 from assistant.api.caller import undeclared
-from assistant.api.errors import ApiError, explained
+from assistant.api.errors import SERVER_FAULT, ApiError, explained
 from assistant.api.reference import openapi_document, sections
 from assistant.api.rest import ask, collections, documents, grants, people, search
 
@@ -57,7 +57,7 @@ def handler404(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def handler500(request: HttpRequest) -> HttpResponse:
-    return ApiError(500, "The server could not finish this. An admin can find the cause in the log.").response()
+    return ApiError(500, SERVER_FAULT).response()
 
 
 urlpatterns = [path("api/v1/openapi.json", openapi), path("api/v1/docs", reference), path("", api.urls)]

@@ -40,7 +40,7 @@ async def ask(request: Request, body: Question) -> Answer | StreamingHttpRespons
 
 @router.post("/drafts", response=Answer, auth=MEMBER_READS, openapi_extra=MAY_STREAM)
 async def draft_reply(request: Request, body: Question) -> Answer | StreamingHttpResponse:
-    """Write a reply for the customer, from customer-safe passages only. Do not send one that is `declined`."""
+    """Write a reply for the customer, from customer-safe passages only. A `declined` one has no `answer`."""
     return await _reply(request, body, draft=True)
 
 

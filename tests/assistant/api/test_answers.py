@@ -42,6 +42,13 @@ def test_search_ranks_passages_that_can_then_be_read_with_their_neighbours(cast,
     assert not Turn.objects.exists()
 
 
+def test_a_similar_codes_passages_are_handed_to_no_program(cast, program):
+    cast.upload("e4021.md", "# Error E4021\n\nError E4021 means that the fan has stopped.")
+    agent, question = program(cast.agent), "What does E4012 mean?"
+    for reply in [agent.call("POST", "/search", {"query": question}), agent.ask(question)]:
+        assert (reply["suggested_codes"], reply["passages"]) == (["E4021"], [])
+
+
 def test_a_failed_search_is_not_an_empty_one(cast, program, monkeypatch):
     def fail(*_, **__):
         raise IndexUnavailable("http://user:password@search")
@@ -87,6 +94,7 @@ def test_a_draft_uses_only_what_is_customer_safe(cast, program, refunds):
     agent = program(cast.agent)
     declined = agent.call("POST", "/drafts", {"question": REFUND_QUESTION})
     assert (declined["declined"], declined["internal_says_more"], declined["passages"]) == (True, True, [])
+    assert (declined["answer"], bool(declined["refusal"])) == ("", True)
     assert agent.call("POST", "/search", {"query": REFUND_QUESTION, "customer_safe": True})["passages"] == []
     mark_collection(cast.general.id, customer_safe=True, actor=cast.admin)
     run_jobs()
