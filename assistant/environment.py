@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+from difflib import get_close_matches
 from pathlib import Path
 from urllib.parse import SplitResult, urlsplit
 
@@ -17,10 +18,18 @@ SETTINGS_FILE = DATA_DIR / "settings.env"
 SECRET_KEY_FILE = DATA_DIR / "secret_key"
 
 _values = {**dotenv_values(SETTINGS_FILE, encoding="utf-8-sig", interpolate=False), **os.environ}
+_read = {"FOOTNOTE_DATA_DIR"}
 
 
 def text(name: str, default: str = "") -> str:
+    _read.add(name)
     return (_values.get(name) or "").strip() or default
+
+
+def switch(name: str) -> bool:
+    if (value := text(name).lower()) not in {"1", "true", "yes", "on", "0", "false", "no", "off", ""}:
+        raise ImproperlyConfigured(f"{name} must be true or false, not {value!r}.")
+    return value in {"1", "true", "yes", "on"}
 
 
 def number(name: str, default: int, *, least: int) -> int:
@@ -76,3 +85,12 @@ def sso_providers() -> dict[str, dict[str, str]]:
                 raise ImproperlyConfigured(f"{name} needs {match[1]}_CLIENT_ID and {match[1]}_CLIENT_SECRET too.")
             providers[match[2].lower().replace("_", "-")] = {"issuer": issuer.geturl().rstrip("/"), **client}
     return providers
+
+
+def refuse_misspelt() -> None:
+    """Call this last. Only near misses are refused, because Kubernetes sets FOOTNOTE_PORT and the like by itself."""
+    known = [name.removeprefix("FOOTNOTE_") for name in _read if "_SSO_" not in name]
+    for name, value in _values.items():
+        if value and name.startswith("FOOTNOTE_") and name not in _read:
+            for meant in get_close_matches(name.removeprefix("FOOTNOTE_"), known, n=1, cutoff=0.85):
+                raise ImproperlyConfigured(f"{name} is not a setting. Did you mean FOOTNOTE_{meant}?")

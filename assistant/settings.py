@@ -18,7 +18,7 @@ SECRET_KEY = env.secret_key()
 MODELS_DIR = Path(env.text("FOOTNOTE_MODELS_DIR") or user_cache_path("footnote") / "models").expanduser().resolve()
 EMBEDDING_MODEL = env.text("FOOTNOTE_EMBEDDING_MODEL")
 RERANKER_MODEL = env.text("FOOTNOTE_RERANKER_MODEL")
-MULTILINGUAL = env.text("FOOTNOTE_MULTILINGUAL").lower() in {"1", "true", "yes", "on"}
+MULTILINGUAL = env.switch("FOOTNOTE_MULTILINGUAL")
 LLM_BASE_URL = _llm.geturl() if (_llm := env.url("FOOTNOTE_LLM_BASE_URL", "http", "https")) else ""
 LLM_MODEL = env.text("FOOTNOTE_LLM_MODEL")
 LLM_API_KEY = env.text("FOOTNOTE_LLM_API_KEY")
@@ -79,10 +79,6 @@ ALLOWED_HOSTS = [*LOOPBACK_HOSTS]
 if _public_host := urlsplit(PUBLIC_URL).hostname:
     ALLOWED_HOSTS.append(f"[{_public_host}]" if ":" in _public_host else _public_host)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-if PUBLIC_URL.startswith("https://"):
-    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_HSTS_SECONDS = 365 * 24 * 3600
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a group's form has one for each member
 SESSION_COOKIE_NAME = "footnote_session"
 CSRF_COOKIE_NAME = "footnote_csrf"
@@ -115,8 +111,19 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "assistant.web.middleware.PageMiddleware",
 ]
+if PUBLIC_URL.startswith("https://"):
+    MIDDLEWARE.insert(0, "assistant.web.https.SchemeMiddleware")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_REDIRECT_EXEMPT = ["^(healthz|readyz|metrics)$"]  # a probe may count a redirect as healthy
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, which preloading needs, would shut a company's plain-HTTP hosts below this name out of
+    # every browser for a year, with no way back. Footnote serves none of them, so that is for the proxy to add.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 ROOT_URLCONF = "assistant.urls"
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -169,7 +176,7 @@ if _mail := env.url("FOOTNOTE_EMAIL_URL", "smtp", "smtps", "smtp+plain"):
     EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = unquote(_mail.username or ""), unquote(_mail.password or "")
     EMAIL_USE_TLS, EMAIL_USE_SSL = _mail.scheme == "smtp", _mail.scheme == "smtps"
     EMAIL_TIMEOUT = 10
-    DEFAULT_FROM_EMAIL = env.text("FOOTNOTE_EMAIL_FROM", f"Footnote <footnote@{_public_host}>")
+DEFAULT_FROM_EMAIL = env.text("FOOTNOTE_EMAIL_FROM", f"Footnote <footnote@{_public_host}>")
 
 LOGGING = {
     "version": 1,
@@ -180,3 +187,5 @@ LOGGING = {
     # Warnings about requests repeat the path, which may hold a one-time link.
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }
+
+env.refuse_misspelt()

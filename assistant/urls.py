@@ -1,7 +1,4 @@
-from django.urls import path
-
 from assistant.web import failures
-from assistant.web.rules import public
 from assistant.web.views import (
     account,
     audit,
@@ -30,9 +27,7 @@ from assistant.web.views import (
 )
 
 urlpatterns = [
-    path("healthz", public(health.alive)),
-    path("readyz", public(health.ready)),
-    path("metrics", public(health.metrics)),
+    *health.urlpatterns,
     *signin.urlpatterns,
     *account.urlpatterns,
     *tokens.urlpatterns,
