@@ -1,6 +1,5 @@
 """One-time links: the first admin, invitations and password resets, with no mail server."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -14,6 +13,7 @@ from assistant.audit.record import record
 from assistant.errors import NotFound, UserError
 from assistant.tenants.access import access_member, built_in_admin, needs_first_admin
 from assistant.tenants.actions import checked_name, ensure_member, ensure_tenant, update_member
+from assistant.tenants.digests import digest_of
 from assistant.tenants.models import Member, OneTimeLink, SignInAttempt, Tenant
 
 LINK_LIFETIME = timedelta(days=7)
@@ -39,7 +39,7 @@ def issue_member_link(member_id: int, *, actor: Member) -> str:
 
 
 def access_link(token: str) -> OneTimeLink:
-    link = OneTimeLink.objects.filter(digest=_digest(token), expires__gt=timezone.now()).first()
+    link = OneTimeLink.objects.filter(digest=digest_of(token), expires__gt=timezone.now()).first()
     if link is None or (link.member_id is None and not needs_first_admin()):
         raise NotFound(_GONE)
     return link
@@ -92,7 +92,7 @@ def _issue(member: Member | None, issuer: Member | None) -> str:
     token = secrets.token_urlsafe(32)
     OneTimeLink.objects.filter(expires__lt=timezone.now()).delete()
     OneTimeLink.objects.create(
-        digest=_digest(token), member=member, issuer=issuer, expires=timezone.now() + LINK_LIFETIME
+        digest=digest_of(token), member=member, issuer=issuer, expires=timezone.now() + LINK_LIFETIME
     )
     return f"/join/{token}"
 
@@ -102,7 +102,3 @@ def _use_up(token: str) -> OneTimeLink:
     if not OneTimeLink.objects.filter(id=link.id).delete()[0]:  # another request was first
         raise NotFound(_GONE)
     return link
-
-
-def _digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()

@@ -1,6 +1,5 @@
 """API tokens: making, listing, revoking and checking them."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -13,6 +12,7 @@ from assistant.audit.record import record
 from assistant.errors import UserError
 from assistant.tenants.access import one_of
 from assistant.tenants.actions import checked_name
+from assistant.tenants.digests import digest_of
 from assistant.tenants.models import Member, Token
 
 PREFIX = "fn_"  # lets secret scanners recognise one
@@ -28,7 +28,7 @@ def make_token(name: str, *, actor: Member, read_only: bool = False, days: int |
     secret = PREFIX + secrets.token_urlsafe(32)
     token = actor.tokens.create(
         name=checked_name(name, "token"),
-        digest=_digest(secret),
+        digest=digest_of(secret),
         read_only=read_only,
         expires=None if days is None else timezone.now() + timedelta(days=days),
     )
@@ -53,15 +53,10 @@ def revoke_token(token_id: int, *, actor: Member) -> Token:
 def use_token(secret: str) -> Token | None:
     """The token with its member as they are now, unless it is unknown, revoked, expired or a leaver's."""
     token = (
-        Token.objects.select_related("member__tenant").filter(digest=_digest(secret), member__is_active=True).first()
+        Token.objects.select_related("member__tenant").filter(digest=digest_of(secret), member__is_active=True).first()
     )
     if token is None or token.has_expired:
         return None
     if token.last_used is None or token.last_used < timezone.now() - NOTE_USE_AFTER:
         Token.objects.filter(id=token.id).update(last_used=timezone.now())
     return token
-
-
-def _digest(secret: str) -> str:
-    """256 random bits need no salt, and with no key a token outlives a restore under another secret key."""
-    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,5 +1,6 @@
 """django-allauth speaks the protocol. Accounts and sessions stay ours, so its adapter ends each flow itself."""
 
+from datetime import timedelta
 from typing import Any, NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
@@ -8,12 +9,14 @@ from allauth.socialaccount.models import SocialApp, SocialLogin
 from allauth.socialaccount.providers.openid_connect.views import OpenIDConnectOAuth2Adapter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
 from requests import RequestException
 
 from assistant.errors import Forbidden, UserError
 from assistant.tenants.sso import admit
-from assistant.web.requests import local_path
 from assistant.web.views.signin import enter
+
+SESSION_LIFETIME = timedelta(hours=12)  # the provider is asked again each working day, and may have let the member go
 
 
 class MembersOnly(DefaultSocialAccountAdapter):
@@ -38,7 +41,9 @@ class MembersOnly(DefaultSocialAccountAdapter):
         if not token.get("sub") or about.get("sub") != token["sub"]:
             raise Forbidden("Your provider's answer does not say who you are.")
         member = admit(sociallogin.account.provider, about | token)
-        raise ImmediateHttpResponse(enter(request, member, local_path(sociallogin.state.get("next") or "", "/")))
+        response = enter(request, member, sociallogin.state.get("next") or "")
+        request.session.set_expiry(timezone.now() + SESSION_LIFETIME)
+        raise ImmediateHttpResponse(response)
 
     def on_authentication_error(self, request: HttpRequest, *args: Any, **details: Any) -> NoReturn:
         if details.get("exception"):

@@ -56,6 +56,8 @@ def test_the_provider_signs_in_only_its_tenants_members_and_sets_their_groups(tm
             page = sign_in("agent", email="Agent@acme.example", groups=["billing", "unknown"])
             assert (page.url, "agent@acme.example" in page.text) == (f"{server.url}/account", True)
             assert ("agent@acme.example",) in rows(in_billing)
+            hours_left = "SELECT round(24 * (julianday(expire_date) - julianday())) FROM django_session"
+            assert rows(f"{hours_left} ORDER BY 1 LIMIT 1") == [(12,)]
             assert sign_in("agent", email="renamed@acme.example").status_code == 200
             assert rows(in_billing) == [("insider@acme.example",)]
             assert requests.get(f"{server.url}/sso/other").status_code == 404
