@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -91,3 +92,16 @@ def test_a_folder_without_a_model_is_named_and_leaves_nothing(tmp_path):
     with pytest.raises(models.ModelError, match="empty could not be loaded"):
         models.load_embedder(str(tmp_path / "empty"), tmp_path / "cache")
     assert not [path for path in (tmp_path / "cache").iterdir() if path.is_dir()]
+
+
+def test_running_a_model_starts_no_telemetry(tmp_path):
+    embedder()
+    script = f"""
+from pathlib import Path
+from retrieval import models
+models.load_embedder(models.DEFAULT_EMBEDDER, Path({str(MODEL_CACHE)!r})).embed_queries(["refund"])
+"""
+    environment = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name and name != "CI"}
+    environment |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parents[3], env=environment, check=True)
+    assert list(tmp_path.iterdir()) == []  # ONNX Runtime would keep a device id and an upload queue here
