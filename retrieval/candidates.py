@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from retrieval.codes import Code, Role
+from retrieval.entries import passage_text
 from retrieval.fuse import fuse
 from retrieval.index import KeywordLeg, Leg, VectorLeg
 from retrieval.library import Library, Scores
@@ -73,9 +74,15 @@ def run_legs(query: Query, codes: Sequence[Code], library: Library, embedder: Em
         vector=vector,
         history_keyword=history_keyword,
         history_vector=history_vector,
-        holders=dict(zip(codes, found, strict=False)),
+        holders={code: _true_holders(code, hits, library) for code, hits in zip(codes, found, strict=False)},
         likeness=embedder.similarity(float(question @ history[0])) if history else 0,
     )
+
+
+def _true_holders(code: Code, hits: Scores, library: Library) -> Scores:
+    return {
+        each: score for each, score in hits.items() if not code.is_mistaken_in(passage_text(library.passages[each]))
+    }
 
 
 def keyword_lift(scores: Scores) -> Scores:

@@ -55,14 +55,17 @@ def check_codes(holders: Mapping[Code, Scores], ranked: Sequence[Passage], libra
     )
 
 
-def holds_only_look_alike(held: Sequence[str], codes: Sequence[Code]) -> bool:
-    return not any(code.term in held for code in codes) and any(_has_look_alike(held, code) for code in codes)
+def holds_only_look_alike(text: str, codes: Sequence[Code]) -> bool:
+    held = terms(text) if codes else []
+    if present := [code for code in codes if code.term in held]:
+        return all(code.is_mistaken_in(text) for code in present)
+    return any(_has_look_alike(held, code) for code in codes)
 
 
 def _is_about_look_alike(passage: Passage, codes: Sequence[Code]) -> bool:
     held = passage_terms(passage) if codes else ()
-    if any(code.term in held for code in codes):
-        return False
+    if present := [code for code in codes if code.term in held]:
+        return all(code.is_mistaken_in(passage_text(passage)) for code in present)
     families = {_family(code.term) for code in codes if code.role != Role.PASSING and not code.term.isalpha()}
     if families.intersection(map(_family, heading_terms(passage))):  # a section about another code of the same list
         return True

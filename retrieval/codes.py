@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from retrieval.query import MOST_WORDS, Query, both_ends
-from retrieval.terms import MAX_TERM_LENGTH, tokens, topic_terms, whole_term
+from retrieval.terms import MAX_TERM_LENGTH, terms, tokens, topic_terms, unstemmed, whole_term, without_apostrophe
 
 MOST_CODES = 4
 
@@ -30,6 +30,8 @@ _POSSIBLE = re.compile(
 )
 _AMOUNT_OR_DATE = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}|[1-9]\d?0+")
 _CUE = re.compile(r"(?i)err|error|code|status|order|ticket|invoice|sku|event|id")
+_SERIES = re.compile(r"[A-Z]{1,5}")
+_NUMBER_IN_SERIES = re.compile(r"([A-Za-z]+)[-_]?(\d+)")
 _LONG_NAME = 16  # letters; longer than nearly any word, so an identifier typed in lower case
 
 
@@ -46,6 +48,23 @@ class Code:
     role: Role
     certain: bool  # False if it may be a word or a quantity, whose absence means nothing
     inherited: bool = False  # from an earlier turn
+    series: str = ""  # the capitals typed before a bare number, as in "ORD 1002"
+
+    def is_mistaken_in(self, text: str) -> bool:
+        """Whether a text has the code's term only by way of another code."""
+        if not self.series and not ("_" in self.spelling and self.term.isalpha()):
+            return False
+        words = (part for token in tokens(text) for part in token.split("."))
+        others = [self._is_other(word) for word in words if self.term in terms(word)]
+        return bool(others) and all(others)
+
+    def _is_other(self, word: str) -> bool:
+        """INV-1002 has the number of ORD 1002, and ERR_CONNECTED has the stem of ERR_CONNECTION."""
+        if self.series:
+            other = _NUMBER_IN_SERIES.fullmatch(word)
+            letters = other[1].upper() if other and not _CUE.fullmatch(other[1]) else ""
+            return len(letters) == len(self.series) and letters != self.series
+        return "_" in word and whole_term(word) == self.term and unstemmed(word) != unstemmed(self.spelling)
 
 
 def codes_in(query: Query) -> list[Code]:
@@ -62,21 +81,28 @@ def codes_in(query: Query) -> list[Code]:
 
 def _find_codes(text: str) -> list[Code]:
     text = both_ends(text, MOST_WORDS)
-    words = [token.partition("'")[0] for token in tokens(text)]
-    found: dict[str, tuple[str, bool]] = {}
+    words = [without_apostrophe(token) for token in tokens(text)]
+    found: dict[str, tuple[str, bool, str]] = {}
     for before, word in zip(["", *words], words, strict=False):
         cued = bool(_CUE.fullmatch(before))
         if len(word) > MAX_TERM_LENGTH or (_AMOUNT_OR_DATE.fullmatch(word) and not cued):
             continue
         if _CLEAR.fullmatch(word) or _POSSIBLE.fullmatch(word):
-            found.setdefault(whole_term(word), (word, cued or bool(_CLEAR.fullmatch(word))))
+            series = before if word.isdigit() and not cued and _SERIES.fullmatch(before) else ""
+            found.setdefault(whole_term(word), (word, cued or bool(_CLEAR.fullmatch(word)), series))
         elif len(word) >= _LONG_NAME and word.isascii():
-            found.setdefault(whole_term(word), (word, False))
+            found.setdefault(whole_term(word), (word, False, ""))
     beside = len(topic_terms(text) - found.keys())
     role = Role.SUBJECT if beside <= BESIDE_SUBJECT else Role.KEY if beside <= BESIDE_KEY else Role.PASSING
     codes = [
-        Code(spelling=word, term=term, role=role, certain=clear or (not beside and bool(_POSSIBLE.fullmatch(word))))
-        for term, (word, clear) in found.items()
+        Code(
+            spelling=word,
+            term=term,
+            role=role,
+            certain=clear or (not beside and bool(_POSSIBLE.fullmatch(word))),
+            series=series,
+        )
+        for term, (word, clear, series) in found.items()
         if clear or role == Role.SUBJECT
     ]
     return codes[:MOST_CODES]

@@ -59,7 +59,7 @@ def select_quotes(
     codes = {code.term for code in asked}
     about_code = _about_code(codes, passages)
     sentences = [sentence for sentence in sentences if not about_code or sentence.place in about_code]
-    sentences = [sentence for sentence in sentences if not holds_only_look_alike(terms(sentence.text), asked)]
+    sentences = [sentence for sentence in sentences if not holds_only_look_alike(sentence.text, asked)]
     misleading = wrong_variants(query, passages) - {passage.title for passage in passages[:1]}
     candidates = [each for each in sentences if each.place < READ and each.passage.title not in misleading]
     if not candidates:

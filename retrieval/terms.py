@@ -18,10 +18,12 @@ _TOKEN = regex.compile(rf"{_WORD}(?:(?:[-.']|_+){_WORD})*|[{_UNSPACED}]+", regex
 _IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
 _ACCENTS = regex.compile(r"[\u0300-\u036f\ufe00-\ufe0f]")
 _INVISIBLE = regex.compile(r"\p{Cf}|\\(?=_)")
+_DASH_IN_CODE = regex.compile(r"(?<=[A-Za-z])[‒–−](?=\d{3})")  # as word processors set ORD-1002
+_NON = regex.compile(r"(?i)(?:non-)+(?=\p{L})")
 _CODE_PREFIX = regex.compile(r"^(?:0x(?=[\da-f]{4,}$)|v(?=\d+\.\d))")
 _JOINER = regex.compile(r"(?<!\d)[-_]+|[-_]+(?!\d)")
 _PIECE = regex.compile(r"\p{Lu}?\p{Ll}{2,}|\p{Lu}{2,}(?!\p{Ll})|\d{3,}")
-_ARTICLE = regex.compile(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=\w{3})")
+_ARTICLE = regex.compile(r"^(?i:[cdjlmnst]|qu|dell|all|un)'(?=[\w-]{3})")
 _HEX = regex.compile(r"(?i)0x[\da-f]+|(?=.*\d)[\da-f]{8,}")
 _VERSION = regex.compile(r"\d+(?:\.\d+){1,5}")
 _NAME = regex.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+\b")
@@ -91,16 +93,27 @@ def tokens(text: str) -> list[str]:
     """Words and identifiers as the text spells them."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.replace("™", " ")).translate(_PLAIN_PUNCTUATION)
+        text = _DASH_IN_CODE.sub("-", text)
     return _TOKEN.findall(_INVISIBLE.sub("", text))
 
 
 def whole_term(token: str) -> str:
     """The term of a token as a whole. ORD-1002, ord_1002 and Ord1002 share one, as do 0x8004010F and 8004010f."""
-    folded = _CODE_PREFIX.sub("", _JOINER.sub("", fold(token.partition("'")[0])))
+    folded = unstemmed(token)
     if folded.isalpha():
         with _stemmer_lock:
             folded = _stemmer.stemWord(folded)
     return folded[:MAX_TERM_LENGTH]
+
+
+def unstemmed(token: str) -> str:
+    """Keeps apart the identifiers that share a term, such as ERR_CONNECTED and ERR_CONNECTION."""
+    return _CODE_PREFIX.sub("", _JOINER.sub("", fold(token.partition("'")[0])))
+
+
+def without_apostrophe(token: str) -> str:
+    """An apostrophe starts an English ending (Anna's) or ends a French or Italian article (l'erreur)."""
+    return _ARTICLE.sub("", token).partition("'")[0]
 
 
 def fold(text: str) -> str:
@@ -115,12 +128,12 @@ def _token_terms(token: str) -> tuple[str, ...]:
     lowered = token.lower()
     if lowered in NEGATIONS or lowered.endswith("n't"):
         return ("not",)
-    if lowered.startswith("non-"):
-        return ("not", NEGATED + whole_term(token[4:])[: MAX_TERM_LENGTH - 1], *_token_terms(token[4:]))
+    if non := _NON.match(token):
+        rest = token[non.end() :]
+        return ("not", NEGATED + whole_term(rest)[: MAX_TERM_LENGTH - 1], *_token_terms(rest))
     if token.isalpha() and token[1:].islower():
         return () if lowered in STOP_WORDS else (whole_term(token),)
-    # An apostrophe starts an English ending (Anna's) or ends a French or Italian article (l'erreur).
-    token = _ARTICLE.sub("", token).partition("'")[0]
+    token = without_apostrophe(token)
     segments = token.split(".")
     parts = token.replace("_", ".").replace("-", ".").split(".")
     pieces = [piece for part in parts if not _HEX.fullmatch(part) for piece in _PIECE.findall(part)]

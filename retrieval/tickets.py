@@ -40,7 +40,8 @@ def split_ticket(text: str, embedder: Embedder) -> tuple[str, list[str]]:
     lead_up = [paragraph for message in earlier for paragraph in message]
     if sum(map(len, latest)) > LONG_PASTE or earlier:
         asked = _on_topic(latest, embedder)
-        lead_up += [paragraph for paragraph in latest if paragraph not in asked]
+        in_question = set(asked)
+        lead_up += [paragraph for paragraph in latest if paragraph not in in_question]
         latest = asked
     return "\n".join(latest), lead_up
 
@@ -69,13 +70,14 @@ def _bodies(lines: list[str]) -> list[str]:
             bodies.append([])
             signature = None
         elif _SIGN_OFF.match(line):
-            signature = [] if any(bodies[-1]) else signature
+            signature = [] if bodies[-1] else signature
         elif signature is None:
-            bodies[-1].append(_SUBJECT.sub("", line) + "\n" if _SUBJECT.match(line) else line)
+            if line or bodies[-1]:
+                bodies[-1].append(_SUBJECT.sub("", line) + "\n" if _SUBJECT.match(line) else line)
         elif _ends_signature(line, signature):
             bodies.append([line])
             signature = None
-        else:
+        elif line or signature:
             signature.append(line)
     return ["\n".join(body) for body in bodies]
 
@@ -84,7 +86,7 @@ def _ends_signature(line: str, signature: list[str]) -> bool:
     """A postscript or a message with no header is a question, or a sentence set apart from the name and address."""
     if _FOOTER.search(line):
         return False
-    set_apart = any(signature) and not signature[-1]
+    set_apart = bool(signature) and not signature[-1]
     return bool(_QUESTION_MARK.search(line)) or (set_apart and len(_LOWER_CASE_WORD.findall(line)) >= 3)
 
 
@@ -106,9 +108,10 @@ def _on_topic(paragraphs: list[str], embedder: Embedder) -> list[str]:
     """The last question, with those of the opening and the nearby paragraphs that are about the same thing."""
     nearby = list(range(len(paragraphs)))[-2 * NEARBY_PARAGRAPHS :]
     last = max((place for place in nearby if _asks(paragraphs[place])), default=nearby[-1])
-    first = last
-    while first > 0 and len(topic_terms(" ".join(paragraphs[first : last + 1]))) < ENOUGH_TOPIC:
+    first, topic = last, topic_terms(paragraphs[last])
+    while first > 0 and len(topic) < ENOUGH_TOPIC:
         first -= 1
+        topic |= topic_terms(paragraphs[first])
     core = range(first, last + 1)
     others = sorted({0, *nearby[-NEARBY_PARAGRAPHS:], *range(max(first - 2, 0), first)} - set(core))
     question = last_words(" ".join(paragraphs[first : last + 1]), PARAGRAPH_WORDS)

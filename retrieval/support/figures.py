@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from retrieval.support.numbers import IN_DIGITS, IN_WORDS, SCALE, value_of_words, values_of_digits
-from retrieval.terms import whole_term
+from retrieval.terms import unstemmed
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -38,7 +38,7 @@ _FIGURE = re.compile(
     |(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day)s?\b
     |(?P<time>[012]?\d(?::[0-5]\d)?[ ]?[ap]\.?m\b|[012]?\d:[0-5]\d(?![\d:]))
     |(?P<version>v?\d+(?:\.\d+){{2,}}(?<!\.\d{{3}})(?![.,]?\w)|v\d+(?:\.\d+)*(?!\.?\w))
-    |(?:(?P<sign>[$€£¥]|usd|eur|gbp)[ ]?)?
+    |(?P<minus>(?<![^\s(])[-−](?=[$€£¥]?\d))?(?:(?P<sign>[$€£¥]|usd|eur|gbp)[ ]?)?
         (?:(?P<digits>(?>{IN_DIGITS}))(?:{_NTH}|[ ]?(?P<scale>{SCALE}|k)\b)?|(?P<words>{IN_WORDS.replace(" ", "[ ]")}))
         (?:\)?[ -]{{0,3}}(?:(?:business|working|calendar|full|more)[ ])?(?P<unit>{_UNIT}))?(?![A-Za-z\d_])
     |(?P<code>(?a:(?=[\w.-]{{0,63}}?[\d_])[a-z\d]\w*(?:[.-]\w+)*))
@@ -112,7 +112,10 @@ def _amount(spelling: str, match: re.Match[str]) -> Figure:
     unit = next((unit for unit, pattern in _UNITS.items() if re.fullmatch(f"(?i){pattern}", written)), "")
     if match["words"]:
         return Figure(spelling, frozenset([value_of_words(match["words"])]), unit, in_words=True)
-    return Figure(spelling, frozenset(values_of_digits(match["digits"], match["scale"] or "")), unit)
+    values = frozenset(values_of_digits(match["digits"], match["scale"] or ""))
+    if match["minus"]:
+        return Figure(spelling, frozenset(f"-{value}" for value in values), unit)
+    return Figure(spelling, values, unit)
 
 
 def _number(spelling: str) -> Figure:
@@ -152,11 +155,6 @@ def _version(spelling: str) -> Figure:
 
 
 def _code(spelling: str) -> Figure:
-    term = _code_term(spelling)
+    term = unstemmed(spelling)
     pieces = [*re.split(r"[-._]", spelling), *re.findall(r"\d+(?:\.\d+)*", spelling)]
-    return Figure(spelling, frozenset([term]), re.sub(r"\d", "#", term), frozenset(map(_code_term, pieces)))
-
-
-def _code_term(spelling: str) -> str:
-    """A term is cut short, and a long key may differ only in its end."""
-    return whole_term(spelling) + spelling[60:].lower()
+    return Figure(spelling, frozenset([term]), re.sub(r"\d", "#", term), frozenset(map(unstemmed, pieces)))

@@ -199,3 +199,10 @@ def test_english_models_do_not_spoil_a_keyword_match_in_another_language(tmp_pat
         "en-refund.md": "# Refunds\n\nYou can ask for a refund or cancel your subscription at any time.",
     }
     assert Shelf(tmp_path, documents).first(question) == path
+
+
+def test_a_code_with_the_same_stem_is_suggested_and_not_answered(tmp_path):
+    shelf = Shelf(tmp_path, {"a.md": "# ERR_CONNECTED\n\nThe socket is already open. Close it first."})
+    result = shelf.search("ERR_CONNECTION")
+    assert (result.verdict, result.suggested_codes) == ("not_found", ["ERR_CONNECTED"])
+    assert shelf.first("err_connected") == "a.md"

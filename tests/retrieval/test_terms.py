@@ -57,5 +57,9 @@ def test_a_negation_marks_the_next_word(negated):
     assert "¬refund" not in terms("refundable")
 
 
+def test_a_run_of_prefixes_is_one_negation():
+    assert terms("non-" * 5000 + "refundable") == terms("non-refundable")
+
+
 def test_small_talk_is_no_topic():
     assert topic_terms("Hello, I keep getting an error with my invoices. Can you help?") == {"invoic"}

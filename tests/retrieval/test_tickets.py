@@ -1,6 +1,12 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from retrieval import tickets
+from retrieval.codes import codes_in
+from retrieval.query import read_question
 from retrieval.tickets import split_ticket
+from retrieval.types import Question
 from tests.retrieval.shelf import embedder
 
 EARLIER = """From: sender@example.com
@@ -50,3 +56,32 @@ def test_a_question_that_names_nothing_keeps_the_problem_before_it():
     problem = "The invoice export stops halfway with a timeout."
     question, _ = split_ticket(EARLIER * 10 + f"Hello,\n\n{problem}\n\nAny idea how to fix this?", embedder())
     assert question.startswith(problem)
+
+
+LINES = [
+    *EARLIER.splitlines(),
+    QUESTION,
+    "> Quoted?",
+    "--",
+    "Sent from my phone",
+    "\0\ud800",
+    "E4012",
+    "路由器？",
+    "Ok. " * 300,
+]
+
+
+@given(st.lists(st.sampled_from(LINES) | st.text(max_size=8), max_size=14).map("\n".join))
+def test_any_paste_gives_a_question_in_its_own_words(paste):
+    query = read_question(Question(paste), embedder())
+    assert all(word in paste for text in (query.text, *(turn.text for turn in query.history)) for word in text.split())
+    assert query.text.encode() or not paste
+    assert all(code.term in query.terms for code in codes_in(query) if not code.inherited)
+
+
+def test_a_long_paste_with_no_topic_is_read_once(monkeypatch):
+    read = []
+    monkeypatch.setattr(tickets, "topic_terms", lambda text: read.append(text) or set())
+    paste = "Ok?\n\n" * 2000
+    split_ticket(paste, embedder())
+    assert sum(map(len, read)) < len(paste)

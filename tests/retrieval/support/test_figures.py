@@ -31,6 +31,8 @@ def stands(said, source):
         ("1st of May 2024", "2024-05-01"),
         ("May 13, 2024", "13/05/2024"),
         ("5 pm", "17:00"),
+        ("at −20 °C", "at -20 °C"),
+        ("5-10 days", "5 to 10 days"),
         ("v2.4.1", "version 2.4.1"),
         ("ord_1002", "ORD-1002"),
         ("0x8004010F", "0X8004010f"),
@@ -57,6 +59,9 @@ def test_spellings_of_one_figure(first, second):
         ("5 am", "5 pm"),
         ("E4021", "E4012"),
         ("E401", "E4012"),
+        ("ERR_CONNECTED", "ERR_CONNECTION"),
+        ("20 °C", "down to -20 °C"),
+        ("a balance of -$5", "a balance of $5"),
         ("2.4.1", "2.4.10"),
         ("ERR_GATEWAY", "ERR_TIMEOUT"),
         ("https://halcyon.example/pay", "https://halcyon.example/help"),
@@ -71,6 +76,18 @@ def test_other_figures(said, source):
 def test_a_grouped_number_is_itself_and_no_other(first, second):
     assert stands(f"{first:,}", str(first))
     assert stands(str(first), f"{second:,}") == (first == second)
+
+
+@given(
+    st.integers(0, 10**9), st.integers(1, 10**4), st.sampled_from(["${}", "{} days", "{}%", "({})", "{} GB"]), st.data()
+)
+def test_an_amount_is_itself_in_any_spelling_and_no_other(cents, more, frame, data):
+    def spelt(amount):
+        text = data.draw(st.sampled_from(["{:.2f}", "{:,.2f}"])).format(amount / 100)
+        return frame.format(text.translate(data.draw(st.sampled_from([{}, {44: 46, 46: 44}, {44: "\xa0"}, {44: "'"}]))))
+
+    assert stands(f"It is {spelt(cents)}.", f"Pay {spelt(cents)}, please")
+    assert not stands(f"It is {spelt(cents)}.", f"Pay {spelt(cents + more)}, please")
 
 
 @given(st.text(st.sampled_from("0129.,-:/ $%vkEmay_é٣²ſİ"), max_size=30) | st.text(max_size=30))
