@@ -17,6 +17,10 @@ class Forbidden(UserError):
     status = 403
 
 
+class Unavailable(UserError):
+    status = 503
+
+
 class Throttled(UserError):
     status = 429
 

@@ -25,6 +25,10 @@ def access_turn(member: Member, turn_id: int) -> Turn:
     return one_of(Turn.objects.filter(conversation__member=member), turn_id, "This question does not exist.")
 
 
+def turn_sent_as(member: Member, message_id: str) -> Turn | None:
+    return Turn.objects.filter(message_id=Turn.key_of(member, message_id)).first()
+
+
 def turns_after(member: Member, conversation_id: int, turn_id: int) -> list[Turn]:
     return list(access_conversation(member, conversation_id).turns.filter(id__gt=turn_id).order_by("id"))
 

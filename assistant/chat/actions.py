@@ -12,8 +12,8 @@ from django.utils import timezone
 from assistant.answers.models import VerifiedAnswer
 from assistant.audit.models import Action
 from assistant.audit.record import record
-from assistant.chat.access import access_conversation, access_turn
-from assistant.chat.answers import Answer
+from assistant.chat.access import access_conversation, access_turn, turn_sent_as
+from assistant.chat.answer import Answer
 from assistant.chat.conversations import title_from
 from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
@@ -61,7 +61,6 @@ def repeat_request(member: Member, turn_id: int, *, message_id: str, draft: bool
 def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
     """Return the turn and whether it is new. A message sent twice gives the first turn again."""
     question = checked_question(request.question)
-    key = f"{member.id}:{request.message_id}"
     if request.collection_id is not None:
         access_readable_collection(member, request.collection_id)
     try:
@@ -76,7 +75,7 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
                 conversation.save(update_fields=["updated"])
                 end_abandoned(conversation.turns.all())
             turn = conversation.turns.create(
-                message_id=key,
+                message_id=Turn.key_of(member, request.message_id),
                 question=question,
                 draft=request.draft,
                 collection_id=request.collection_id,
@@ -85,7 +84,7 @@ def add_turn(member: Member, request: TurnRequest) -> tuple[Turn, bool]:
             count_question(member.tenant)
             return turn, True
     except IntegrityError:
-        if first := Turn.objects.filter(message_id=key).first():
+        if first := turn_sent_as(member, request.message_id):
             return first, False
         if request.conversation_id is None or not _is_busy(access_conversation(member, request.conversation_id)):
             raise
@@ -129,22 +128,19 @@ def save_findings(member: Member, turn: Turn, findings: Findings, turns_in_histo
 
 def save_progress(turn_id: int, answer: Answer | None) -> bool:
     """Doubles as the heartbeat. Return False if the turn has been stopped or deleted, from whichever process."""
-    grown = {"kind": answer.kind, "answer": answer.text, "quotes": answer.quotes} if answer else {}
-    return bool(_running(turn_id).update(touched=timezone.now(), **grown))
+    return bool(_running(turn_id).update(touched=timezone.now(), **_grown(answer)))
 
 
 @transaction.atomic
 def end_turn(turn_id: int, answer: Answer | None, state: str, error: str = "") -> None:
-    if save_progress(turn_id, answer) and answer:
-        sources = Source.objects.filter(turn_id=turn_id)
-        sources.filter(n__in=answer.cited(sources.count())).update(cited=True)
+    """A turn that another process has stopped still gets its last words and their citations."""
+    if answer and Turn.objects.filter(id=turn_id, state__in=[*Turn.RUNNING, Turn.State.STOPPED]).update(
+        **_grown(answer), **vars(answer.usage), sentences=answer.sentences
+    ):
+        Source.objects.filter(turn_id=turn_id, n__in=answer.citations).update(cited=True)
         if answer.kind != Turn.Kind.WRITTEN:
             _rely_only_on_what_is_said(turn_id)
-        usage = answer.usage
-        _running(turn_id).update(
-            sentences=answer.sentences, prompt_tokens=usage.prompt_tokens, answer_tokens=usage.answer_tokens
-        )
-    _running(turn_id).update(state=state, error=error)
+    _running(turn_id).update(state=state, error=error, touched=timezone.now())
 
 
 def seems_abandoned(turn: Turn) -> bool:
@@ -154,7 +150,12 @@ def seems_abandoned(turn: Turn) -> bool:
 def end_abandoned(turns: QuerySet[Turn]) -> int:
     """End the turns whose process has died, keeping what they had written."""
     abandoned = turns.filter(state__in=Turn.RUNNING, touched__lt=timezone.now() - ABANDONED_AFTER)
-    return abandoned.update(state=Turn.State.FAILED, error=INTERRUPTED)
+    ids = list(abandoned.values_list("id", flat=True))  # with none, no write lock is taken
+    return abandoned.filter(id__in=ids).update(state=Turn.State.FAILED, error=INTERRUPTED) if ids else 0
+
+
+def _grown(answer: Answer | None) -> dict[str, object]:
+    return {"kind": answer.kind, "answer": answer.text, "quotes": answer.quotes} if answer else {}
 
 
 def _rely_only_on_what_is_said(turn_id: int) -> None:

@@ -1,14 +1,23 @@
 """Citation marks in a model's text. Only a number that was in the prompt counts."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
-_CODE_OR_MARK = re.compile(
-    r"(?P<code>```.*?(?:```|\Z)|`[^`\n]*`)"
-    r"|(?P<space> ?)[\[【](?P<numbers>[0-9]{1,3}(?: ?[,;] ?[0-9]{1,3})*)[\]】]",
-    re.DOTALL,
+_NUMBER = r"(?:(?:source|passage)s? |\^)?[0-9]{1,3}"
+_NUMBERS = rf"{_NUMBER}(?:(?: ?[,;] ?|[-–]){_NUMBER}){{0,11}}(?:†\w{{1,12}})?"
+_MARK = re.compile(rf"\[\[{_NUMBERS}\]\]|[\[【]{_NUMBERS}[\]】]", re.IGNORECASE)
+_CODE = r"```.*?(?:```|\Z)|^~~~.*?(?:~~~|\Z)|``[^\n]*?``|`[^`\n]*`"
+_CODE_OR_RUN = re.compile(
+    rf"{_CODE}|(?P<space> ?)(?P<marks>(?:{_MARK.pattern})+)", re.DOTALL | re.IGNORECASE | re.MULTILINE
 )
+_SPAN = re.compile(r"([0-9]+)(?:[-–]([0-9]+))?")
+_OPEN_MARK = re.compile(r"[\[【][^\]】\n]{0,30}\Z|\[\[[^\]\n]{1,30}\]\Z")
+_NAME_END = re.compile(r"[0-9A-Za-z_]")
+_WORD_START = re.compile(r"\w")
+_WOULD_FUSE = re.compile(r"[`~]|[^\[【\n]{0,30}[\]】]")  # with what is before it, into a new mark or fence
+_LEAD_IN = 4  # characters before a mark that tell "Press [1]" from a citation
 
 
 class Mark(NamedTuple):
@@ -17,43 +26,103 @@ class Mark(NamedTuple):
     numbers: list[int]
 
 
-def resolve_marks(text: str, source_count: int) -> str:
+class _Run(NamedTuple):
+    """Marks that stand side by side."""
+
+    start: int
+    end: int
+    space: str
+    marks: list[Mark]  # the true ones
+    is_index: bool  # as in `row[7]`
+
+
+def copied_marks(passages: Iterable[str]) -> frozenset[str]:
+    """What looks like a mark in the passages themselves, as in "Press [1]". Repeated by the model, it is plain text."""
+    return frozenset(_in_context(text, *mark.span()) for text in passages for mark in _MARK.finditer(text))
+
+
+def resolve_marks(text: str, source_count: int, copied: Container[str] = ()) -> str:
     """Write each true citation as `[n]` and drop the false ones. Code, and an index such as `row[0]`, stay."""
 
-    def resolve(match: re.Match[str]) -> str:
-        if match["code"]:
-            return match[0]
-        if true := [n for n in _numbers(match) if 1 <= n <= source_count]:
-            return match["space"] + "".join(f"[{n}]" for n in true)
-        is_subscript = not match["space"] and text[: match.start()][-1:].isalnum()
-        keeps_words_apart = re.match(r"[\w\[]", text[match.end() : match.end() + 1])
-        return match[0] if is_subscript else match["space"] if keeps_words_apart else ""
+    def written(run: _Run) -> str:
+        numbers = dict.fromkeys(n for mark in run.marks for n in mark.numbers)
+        return run.space + "".join(f"[{n}]" for n in numbers) if numbers else _dropped(text, run)
 
-    return _CODE_OR_MARK.sub(resolve, text)
+    return _rewritten(text, _runs(text, source_count, copied), written)
 
 
-def find_marks(text: str, source_count: int) -> list[Mark]:
-    matches = (match for match in _CODE_OR_MARK.finditer(text) if not match["code"])
-    marks = (Mark(*match.span(), [n for n in _numbers(match) if 1 <= n <= source_count]) for match in matches)
-    return [mark for mark in marks if mark.numbers]
+def without_marks(text: str, source_count: int = 0, copied: Container[str] = ()) -> str:
+    """For a customer, or for a prompt whose numbers mean other passages. The count tells `days[1]` from `row[7]`."""
+    runs = _runs(text, source_count, copied)
+    return _rewritten(text, runs, lambda run: _gap(text, run) if run.marks else _dropped(text, run))
 
 
-def cited_numbers(text: str, source_count: int) -> list[int]:
-    return sorted({n for mark in find_marks(text, source_count) for n in mark.numbers})
+def find_marks(text: str, source_count: int, copied: Container[str] = ()) -> list[Mark]:
+    return [mark for run in _runs(text, source_count, copied) for mark in run.marks]
 
 
-def without_marks(text: str, source_count: int = 0) -> str:
-    """For a customer, or for a prompt whose numbers mean other passages. The count tells `days[1]` from `row[0]`."""
-    return resolve_marks(replace_marks(text, find_marks(text, source_count), ""), 0)
+def cited_numbers(text: str, source_count: int, copied: Container[str] = ()) -> list[int]:
+    return sorted({n for mark in find_marks(text, source_count, copied) for n in mark.numbers})
+
+
+def without_open_mark(text: str) -> str:
+    """A growing text up to a mark that is half written, and may yet prove false."""
+    opening = _OPEN_MARK.search(text, max(len(text) - 40, 0))
+    return text[: opening.start()] if opening else text
 
 
 def replace_marks(text: str, marks: Sequence[Mark], filler: str) -> str:
     """Put `filler` for each character of the marks."""
-    for mark in reversed(marks):
-        gap = " " if not filler and text[mark.start] == " " and text[mark.end : mark.end + 1].isalnum() else ""
-        text = text[: mark.start] + (gap or filler * (mark.end - mark.start)) + text[mark.end :]
-    return text
+    runs = (_Run(start, end, " " * (text[start] == " "), [], False) for start, end, _ in marks)
+    return _rewritten(text, runs, lambda run: filler * (run.end - run.start) or _gap(text, run))
 
 
-def _numbers(match: re.Match[str]) -> list[int]:
-    return list(dict.fromkeys(int(number) for number in re.findall("[0-9]+", match["numbers"])))
+def _runs(text: str, source_count: int, copied: Container[str]) -> Iterator[_Run]:
+    for run in _CODE_OR_RUN.finditer(text):
+        if not run["marks"]:
+            continue
+        found = list(_MARK.finditer(text, *run.span("marks")))
+        is_index = not run["space"] and run.start() > 0 and bool(_NAME_END.match(text, run.start() - 1))
+        marks, start = [], run.start()
+        for literal in takewhile(lambda mark: _in_context(text, *mark.span()) in copied, found):
+            start = literal.end()
+        found = [mark for mark in found if mark.start() >= start]
+        written = [_numbers(mark[0], source_count) for mark in found]
+        if not found or [] in written or (is_index and written[0] == [0]):
+            continue
+        for mark, numbers in zip(found, written, strict=True):
+            if true := [n for n in numbers if 1 <= n <= source_count]:
+                marks.append(Mark(start if mark is found[0] else mark.start(), mark.end(), true))
+        is_whole = start == run.start()
+        yield _Run(start, run.end(), run["space"] * is_whole, marks, is_index and is_whole)
+
+
+def _numbers(mark: str, source_count: int) -> list[int]:
+    """Empty if it holds a range that cannot be of sources, such as `[0-9]`."""
+    numbers: list[int] = []
+    for first, last in _SPAN.findall(mark.partition("†")[0]):
+        if last and not 1 <= int(first) < int(last) <= source_count:
+            return []
+        numbers += range(int(first), int(last or first) + 1)
+    return list(dict.fromkeys(numbers))
+
+
+def _in_context(text: str, start: int, end: int) -> str:
+    lead_in = "".join(filter(str.isalnum, text[max(start - 2 * _LEAD_IN, 0) : start]))[-_LEAD_IN:]
+    return lead_in.casefold() + text[start:end]
+
+
+def _dropped(text: str, run: _Run) -> str:
+    return text[run.start : run.end] if run.is_index or _WOULD_FUSE.match(text, run.end) else _gap(text, run)
+
+
+def _gap(text: str, run: _Run) -> str:
+    return run.space if _WORD_START.match(text, run.end) else ""
+
+
+def _rewritten(text: str, runs: Iterable[_Run], written: Callable[[_Run], str]) -> str:
+    parts, done = [], 0
+    for run in runs:
+        parts += [text[done : run.start], written(run)]
+        done = run.end
+    return "".join([*parts, text[done:]])

@@ -4,30 +4,32 @@ import re
 from collections.abc import Sequence
 from html import escape
 from itertools import accumulate
-from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline
-
-from assistant.chat.answers import QuotedText
+from assistant.chat.answer import QuotedText
+from assistant.chat.citations import copied_marks, find_marks
+from assistant.chat.markdown import markdown_html
 from assistant.chat.sentences import Sentence
 
-_MARK = re.compile(r"\[([1-9][0-9]{0,2})\]")
-# Stand for a sentence's ends while it is rendered. Being punctuation, they leave emphasis beside them intact.
-_OPEN, _CLOSE = "\u2e0c", "\u2e0d"
-_NO_ENDS = str.maketrans(_OPEN + _CLOSE, "‹›")
+# Stand for a sentence's ends and a citation's brackets while they are rendered. Being punctuation, they leave
+# emphasis beside them intact.
+_OPEN, _CLOSE, _CITE, _CITED = "\u2e0c", "\u2e0d", "\u2e22", "\u2e23"
+_NO_STAND_INS = str.maketrans(_OPEN + _CLOSE + _CITE + _CITED, "‹›‹›")
 _SENTENCE = re.compile(f"{_OPEN}([0-9]+){_OPEN}([^{_OPEN}{_CLOSE}]*){_CLOSE}?|{_CLOSE}")
+_CITATION = re.compile(f"{_CITE}([0-9]+){_CITED}")
 _TAG = re.compile("(<[^>]*>)")
 
 
-def written_html(text: str, turn_id: int, source_count: int, sentences: Sequence[Sentence] = ()) -> str:
-    text = text.translate(_NO_ENDS)
-    for number, sentence in reversed(list(enumerate(sentences))):
-        if "start" in sentence:
-            start, end = sentence["start"], sentence["end"]
-            text = f"{text[:start]}{_OPEN}{number}{_OPEN}{text[start:end]}{_CLOSE}{text[end:]}"
-    html = _markdown.render(text, {"turn_id": turn_id, "source_count": source_count})
-    html = _TAG.sub(lambda tag: _SENTENCE.sub(r"\2", tag[0]), html)  # a fence's language ends up inside its tag
+def written_html(text: str, turn_id: int, passages: Sequence[str], sentences: Sequence[Sentence] = ()) -> str:
+    """`text` has its marks resolved, and `passages` are the texts of its sources."""
+    letters = list(text.translate(_NO_STAND_INS))
+    for _, end, (n, *_) in find_marks(text, len(passages), copied_marks(passages)):
+        if text.endswith(f"[{n}]", 0, end):
+            letters[end - len(f"[{n}]")], letters[end - 1] = _CITE, _CITED
+    for number, sentence in enumerate(sentences):
+        if "start" in sentence and sentence["start"] < sentence["end"]:
+            letters[sentence["start"]] = f"{_OPEN}{number}{_OPEN}{letters[sentence['start']]}"
+            letters[sentence["end"] - 1] += _CLOSE
+    html = _CITATION.sub(lambda found: _link(turn_id, int(found[1])), markdown_html("".join(letters)))
     return _SENTENCE.sub(lambda found: _sentence_html(sentences[int(found[1])], found[2]) if found[1] else "", html)
 
 
@@ -72,26 +74,3 @@ def _is_balanced(html: str) -> bool:
 
 def _link(turn_id: int, n: int) -> str:
     return f'<a class="cite" href="{source_path(turn_id, n)}" data-n="{n}" aria-label="Source {n}">{n}</a>'
-
-
-def _citation_rule(state: StateInline, silent: bool) -> bool:
-    mark = _MARK.match(state.src, state.pos, state.posMax)
-    if not mark or int(mark[1]) > state.env["source_count"]:
-        return False
-    if not silent:
-        state.push("html_inline", "", 0).content = _link(state.env["turn_id"], int(mark[1]))
-    state.pos = mark.end()
-    return True
-
-
-def _table_cell(_renderer: Any, tokens: Any, at: int, *_: Any) -> str:
-    return f"<{tokens[at].tag}>"  # without the inline style, which the pages' CSP forbids
-
-
-# Starting from no rules at all, so that raw HTML, links, images and references are never parsed.
-_markdown = MarkdownIt("zero", {"breaks": True}).enable(
-    ["backticks", "blockquote", "emphasis", "escape", "fence", "heading", "hr", "list", "newline", "table"]
-)
-_markdown.inline.ruler.push("citation", _citation_rule)
-_markdown.add_render_rule("th_open", _table_cell)
-_markdown.add_render_rule("td_open", _table_cell)

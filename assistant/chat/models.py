@@ -75,6 +75,10 @@ class Turn(models.Model):
             )
         ]
 
+    @staticmethod
+    def key_of(member: Member, message_id: str) -> str:
+        return f"{member.id}:{message_id}"
+
     @property
     def plain_answer(self) -> str:
         """The answer's own words, without citation marks or the label of a quote."""

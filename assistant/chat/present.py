@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from assistant.answers.present import ShownAnswer, present_verified
 from assistant.chat import drafts, markup
 from assistant.chat.access import readable_sources, withheld_turn_ids
-from assistant.chat.citations import without_marks
+from assistant.chat.citations import copied_marks, without_marks
 from assistant.chat.models import Source, Turn
 from assistant.chat.recalls import digest_of, recalls_of
 from assistant.documents.models import Document
@@ -118,7 +118,7 @@ def _withheld(turn: Turn) -> Json:
 def _shown(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> Json:
     is_letter = turn.draft and turn.kind != Turn.Kind.DECLINED
     return _withheld(turn) | {
-        **(_draft(turn, sources, verified) if is_letter else {"text": turn.answer, "html": _html(turn, len(sources))}),
+        **(_draft(turn, sources, verified) if is_letter else {"text": turn.answer, "html": _html(turn, sources)}),
         "withheld": False,
         "reason": turn.reason,
         "kind": turn.kind,
@@ -142,17 +142,18 @@ def _draft(turn: Turn, sources: list[Source], verified: ShownAnswer | None) -> J
     behind = Document.objects.filter(id__in=[each["document"] for each in verified["sources"]] if verified else [])
     links = drafts.public_links([*(source.version.document for source in sources if source.cited), *behind])
     if turn.kind == Turn.Kind.WRITTEN:
-        text = drafts.with_links(without_marks(turn.answer, len(sources)), links)
-        html = _html(turn, len(sources)) + drafts.letter_html(drafts.link_lines(links))
+        copied = copied_marks(source.text for source in sources)
+        text = drafts.with_links(without_marks(turn.answer, len(sources), copied), links)
+        html = _html(turn, sources) + drafts.letter_html(drafts.link_lines(links))
         return {"text": text, "html": html, "links": links}
     letter = drafts.letter([verified["text"]]) if verified else turn.answer
     text = letter and drafts.letter_with_links(letter, links)
     return {"text": text, "html": drafts.letter_html(text), "links": links}
 
 
-def _html(turn: Turn, source_count: int) -> str:
+def _html(turn: Turn, sources: list[Source]) -> str:
     if turn.kind == Turn.Kind.WRITTEN:
-        return markup.written_html(turn.answer, turn.id, source_count, turn.sentences)
+        return markup.written_html(turn.answer, turn.id, [source.text for source in sources], turn.sentences)
     if turn.kind == Turn.Kind.QUOTED:
         return markup.quoted_html(turn.quotes, turn.id)
     return markup.plain_html(turn.answer) if turn.answer else ""

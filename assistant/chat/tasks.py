@@ -1,18 +1,27 @@
-"""Deletes conversations once their tenant's retention period has passed."""
+"""Background tidying: turns that a killed process left running, and conversations past their retention period."""
 
 from datetime import datetime, timedelta
 
+from django.db.models import BooleanField
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
-from assistant.chat.models import Conversation
+from assistant.chat.actions import end_abandoned
+from assistant.chat.models import Conversation, Turn
 from assistant.jobs.leases import Lease
 from assistant.jobs.models import Job
-from assistant.jobs.queue import add_jobs, handles
+from assistant.jobs.queue import add_jobs, chore, handles
 from assistant.tenants.models import Tenant
 
 EXPIRY_JOB = "chat.expire"
 CONVERSATIONS_PER_RUN = 200
 INTERVAL = timedelta(hours=1)
+
+
+@chore
+def end_abandoned_turns() -> None:
+    # Spelled as in one_running_turn: SQLite uses that partial index only for literals, and else reads every turn.
+    end_abandoned(Turn.objects.filter(RawSQL("state IN ('searching', 'answering')", [], BooleanField())))
 
 
 def request_expiry(tenant_id: int, run_after: datetime | None = None) -> None:

@@ -1,33 +1,31 @@
 """Runs a turn in a task that no socket owns. Any socket, in any process, can follow it or stop it."""
 
 import asyncio
-import logging
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
 
 from assistant.chat import actions
-from assistant.chat.access import access_turn
+from assistant.chat.access import access_turn, turn_sent_as
 from assistant.chat.actions import TurnRequest
-from assistant.chat.answers import Answer, grow_answer
+from assistant.chat.answer import Answer
+from assistant.chat.answers import grow_answer
 from assistant.chat.findings import Findings, find_sources
 from assistant.chat.history import question_in_context
 from assistant.chat.metrics import record_search, record_turn
 from assistant.chat.models import Turn
 from assistant.chat.present import Json, present_asked, present_found
+from assistant.chat.writing import checked_so_far
 from assistant.documents.access import Narrowing
 from assistant.errors import Throttled, UserError
+from assistant.outages import told
 from assistant.tenants.models import Member
 from assistant.threads import in_query_thread, in_search_thread
-from retrieval.index import IndexUnavailable
-from retrieval.models import ModelError
-
-logger = logging.getLogger(__name__)
 
 SAVE_SECONDS = 0.4  # also how soon a Stop from another process is seen
 POLL_SECONDS = 0.15
 MOST_SEARCHING = 64
-SERVER_FAULT = "Something went wrong on the server. Ask again; an admin can find it in the log."
+TOO_BUSY = "Footnote has more questions than it can take just now. Ask again in a few seconds."
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class _Run:
         self.findings: Findings | None = None
         self.answer: Answer | None = None
         self.shown = present_asked(turn)
+        self.unsaved: UserError | None = None  # why the row cannot tell how the turn ended
         self.changed = asyncio.Event()
         self.work = asyncio.create_task(self._answer())
         self.supervisor = asyncio.create_task(self._supervise())
@@ -76,10 +75,12 @@ class _Run:
                 if not await in_query_thread(actions.save_progress, self.turn.id, self.answer):
                     self.work.cancel()
             state, error = self._ending()
+            if state != Turn.State.DONE and self.findings and self.answer and self.answer.kind == Turn.Kind.WRITTEN:
+                self.answer = await in_query_thread(checked_so_far, self.answer, self.findings)
             await in_query_thread(actions.end_turn, self.turn.id, self.answer, state, error)
             record_turn(self.turn, state, self.answer)
-        except Exception:
-            logger.exception("a turn could not be saved", extra={"fields": {"turn": self.turn.id}})
+        except Exception as fault:
+            self.unsaved = told(fault, "a turn could not be saved", turn=self.turn.id)
         finally:
             self.work.cancel()
             del _runs[self.turn.id]
@@ -90,12 +91,7 @@ class _Run:
             return Turn.State.STOPPED, ""
         if (error := self.work.exception()) is None:
             return Turn.State.DONE, ""
-        if isinstance(error, UserError):
-            return Turn.State.FAILED, str(error)
-        logger.error("a turn failed", exc_info=error, extra={"fields": {"turn": self.turn.id}})
-        if isinstance(error, IndexUnavailable | ModelError):
-            return Turn.State.FAILED, "Search is unavailable. Ask again shortly; `footnote doctor` tells an admin why."
-        return Turn.State.FAILED, SERVER_FAULT
+        return Turn.State.FAILED, str(told(error, "a turn failed", turn=self.turn.id))
 
     def _announce(self) -> None:
         self.changed.set()
@@ -103,16 +99,19 @@ class _Run:
 
 
 _runs: dict[int, _Run] = {}
+_starting: set[asyncio.Task[Turn]] = set()
 
 
 def questions_waiting() -> int:
-    """How many of this process's turns are searching. Any thread may ask."""
-    return sum(run.state == Turn.State.SEARCHING for run in list(_runs.values()))
+    """How many of this process's turns are being saved or are searching. Any thread may ask."""
+    return len(_starting) + sum(run.state == Turn.State.SEARCHING for run in list(_runs.values()))
 
 
 async def start_turn(member: Member, request: TurnRequest) -> Turn:
     if questions_waiting() >= MOST_SEARCHING:
-        raise Throttled("Footnote has more questions than it can take just now. Ask again in a few seconds.")
+        if resent := await in_query_thread(turn_sent_as, member, request.message_id):
+            return resent
+        raise Throttled(TOO_BUSY)
 
     async def start() -> Turn:
         turn, is_new = await in_query_thread(actions.add_turn, member, request)
@@ -120,7 +119,9 @@ async def start_turn(member: Member, request: TurnRequest) -> Turn:
             _runs[turn.id] = _Run(member, turn, request)
         return turn
 
-    return await asyncio.shield(start())  # a caller that goes away must not leave a saved turn that nothing runs
+    _starting.add(starting := asyncio.create_task(start()))
+    starting.add_done_callback(_starting.discard)
+    return await asyncio.shield(starting)  # a caller that goes away must not leave a saved turn that nothing runs
 
 
 async def run_turn(member: Member, request: TurnRequest) -> Turn:
@@ -153,6 +154,8 @@ async def follow_turn(turn_id: int) -> AsyncGenerator[Progress, None]:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None if run else POLL_SECONDS):
                     await changed.wait()
+        if run and run.unsaved:
+            raise run.unsaved
 
 
 def _stored_progress(turn_id: int) -> Progress:

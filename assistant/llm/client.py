@@ -13,7 +13,7 @@ import openai
 from django.conf import settings
 
 from assistant.llm import PromptMessage, Usage
-from assistant.llm.errors import LlmError, explain
+from assistant.llm.errors import EMPTY_ANSWER, LlmError, explain
 from assistant.llm.reasoning import ReasoningFilter
 from assistant.text import storable
 
@@ -23,7 +23,7 @@ TOTAL_SECONDS = 300.0
 LONGEST_REPLY = 30_000  # characters; servers disagree on the name of the token limit, so we keep our own
 
 _CUT_SHORT = {
-    None: "The LLM's stream ended before the answer did.",
+    "": "The LLM's stream ended before the answer did.",
     "length": "The LLM reached its length limit.",
     "content_filter": "The LLM's content filter stopped the answer.",
 }
@@ -47,11 +47,11 @@ def _new_client() -> openai.AsyncOpenAI:
 async def stream_reply(messages: Sequence[PromptMessage], usage: Usage) -> AsyncGenerator[str, None]:
     """Yield the reply's visible text. Unless the reply is whole, end by raising LlmError."""
     reasoning = ReasoningFilter()
-    finish_reason = None
+    finish_reason = ""
     length = 0
     async with aclosing(_choices(messages, usage)) as choices:
         async for choice in choices:
-            finish_reason = choice.finish_reason or finish_reason
+            finish_reason = str(choice.finish_reason or finish_reason)
             content = choice.delta and choice.delta.content
             if isinstance(content, str) and (text := reasoning.feed(storable(content))):
                 yield text
@@ -63,7 +63,7 @@ async def stream_reply(messages: Sequence[PromptMessage], usage: Usage) -> Async
     if finish_reason != "stop":
         raise LlmError(_CUT_SHORT.get(finish_reason, "The LLM stopped before the answer was complete."))
     if not length and not text:
-        raise LlmError("The LLM sent an empty answer.")
+        raise LlmError(EMPTY_ANSWER)
 
 
 async def offered_models() -> list[str]:
@@ -96,14 +96,21 @@ async def _choices(messages: Sequence[Any], usage: Usage) -> AsyncGenerator[Any,
                     if chunk is None:
                         return
                     if chunk.usage:
-                        usage.prompt_tokens = chunk.usage.prompt_tokens or 0
-                        usage.answer_tokens = chunk.usage.completion_tokens or 0
+                        usage.prompt_tokens = _count(chunk.usage.prompt_tokens)
+                        usage.answer_tokens = _count(chunk.usage.completion_tokens)
                     for choice in (chunk.choices or [])[:1]:
                         if choice.delta and (choice.delta.content or choice.delta.model_extra):  # words or reasoning
                             deadline = clock() + SILENCE_SECONDS
                         yield choice
     except (openai.OpenAIError, httpx2.HTTPError, TimeoutError, ValueError) as error:
         raise LlmError(explain(error)) from None
+    except (AttributeError, TypeError, KeyError):
+        raise LlmError("The LLM sent a line that is not part of a chat completion.") from None
+
+
+def _count(tokens: object) -> int:
+    """The library passes on whatever the server sent, and a count that cannot be stored would cost the answer."""
+    return tokens if isinstance(tokens, int) and 0 <= tokens < 2**31 else 0
 
 
 @cache

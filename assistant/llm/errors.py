@@ -9,6 +9,7 @@ from assistant.errors import UserError
 
 _CONTEXT_WORDS = re.compile(r"context[ _](length|size|window)|maximum context|too many tokens", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(r"model.*(not found|not exist|not_found)|(invalid|unknown) model", re.IGNORECASE)
+EMPTY_ANSWER = "The LLM sent an empty answer."
 NO_SUCH_MODEL = "The LLM server does not offer the model"
 
 

@@ -1,80 +1,29 @@
-"""The chat socket. docs/architecture.md lists its messages."""
+"""The chat socket. It starts and follows turns, and owns none."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable
+from contextlib import suppress
 from importlib import import_module
 from types import SimpleNamespace
-from typing import Annotated, Any, Literal, cast
+from typing import Any, cast
 
 from channels.generic.websocket import AsyncJsonWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth import get_user
-from django.db import DatabaseError
 from django.http import HttpRequest
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from assistant.chat.access import access_turn, turns_after
-from assistant.chat.actions import TurnRequest, repeat_request
+from assistant.chat.actions import repeat_request
 from assistant.chat.markup import written_html
 from assistant.chat.models import Turn
 from assistant.chat.present import Json, present_turns
-from assistant.chat.turn import SERVER_FAULT, follow_turn, start_turn, stop_turn
-from assistant.errors import UserError
+from assistant.chat.turn import follow_turn, start_turn, stop_turn
+from assistant.outages import told
 from assistant.tenants.models import Member
 from assistant.threads import in_query_thread
-
-logger = logging.getLogger(__name__)
+from assistant.web.socket_messages import Ask, CatchUp, Repeat, SocketMessage, TurnAction, Unreadable, read_message
 
 SIGNED_OUT = 4401
-FRAME_SECONDS = 0.04  # a fast model's tokens are sent a few at a time
-
-RowId = Annotated[int, Field(strict=True, ge=0, lt=2**63)]
-MessageId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
-
-
-class Ask(BaseModel):
-    type: Literal["ask"]
-    id: MessageId
-    conversation: RowId | None = None
-    question: str
-    draft: bool = False
-    collection: RowId | None = None
-
-    def request(self) -> TurnRequest:
-        return TurnRequest(
-            question=self.question,
-            message_id=self.id,
-            conversation_id=self.conversation,
-            draft=self.draft,
-            collection_id=self.collection,
-        )
-
-
-class Repeat(BaseModel):
-    """Regenerates an answer, or drafts a reply to its question."""
-
-    type: Literal["repeat"]
-    id: MessageId
-    of: RowId
-    draft: bool = False
-
-
-class CatchUp(BaseModel):
-    """Follows the turns that another tab or device has added."""
-
-    type: Literal["catch_up"]
-    conversation: RowId
-    after: RowId
-
-
-class TurnAction(BaseModel):
-    type: Literal["follow", "stop"]
-    turn: RowId
-
-
-SocketMessage = Ask | Repeat | CatchUp | TurnAction
-_messages: TypeAdapter[SocketMessage] = TypeAdapter(Annotated[SocketMessage, Field(discriminator="type")])
 
 
 class SignedOut(Exception):
@@ -85,15 +34,11 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
     def __init__(self) -> None:
         super().__init__()
         self._relays: dict[int, asyncio.Task[None]] = {}
+        self._closed = False
 
     async def connect(self) -> None:
-        try:
-            await in_query_thread(self._member)
-        except SignedOut:
-            await self.accept()  # a refused handshake looks like an outage to a browser, which would keep retrying
-            await self.close(SIGNED_OUT)
-        else:
-            await self.accept()
+        await self.accept()  # first: a refused handshake looks like an outage to a browser, which keeps retrying
+        await self._reporting(in_query_thread(self._member), {})
 
     async def disconnect(self, code: int) -> None:
         for relay in self._relays.values():
@@ -101,11 +46,11 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None, **kwargs: Any) -> None:
         try:
-            message = _messages.validate_python(await self.decode_json(text_data or ""))
-        except (ValidationError, ValueError, RecursionError):
-            await self.send_json({"type": "error", "message": "This is not a message that Footnote understands."})
-            return
-        await self._reporting(self._act(message), message.model_dump(include={"id", "turn"}))
+            message = read_message(text_data)
+        except Unreadable as error:
+            await self._say(type="error", message=str(error), **error.about)
+        else:
+            await self._reporting(self._act(message), message.model_dump(include={"id", "turn"}))
 
     async def _act(self, message: SocketMessage) -> None:
         member = await in_query_thread(self._member)
@@ -139,27 +84,29 @@ class ChatConsumer(AsyncJsonWebsocketConsumer):
                 # While it searches a turn holds no document's text, and the search itself checks what it finds.
                 just_checked = progress.shown if Turn.State.SEARCHING in (state, progress.state) else None
                 state, turn = progress.state, just_checked or await in_query_thread(self._presented, turn_id)
-                await self.send_json({"type": "turn", "turn": turn})
+                await self._say(type="turn", turn=turn)
                 if turn["state"] not in Turn.RUNNING:
                     return
             if progress.text and turn["kind"] == Turn.Kind.WRITTEN:
-                html = written_html(progress.text, turn_id, len(turn["sources"]))
-                await self.send_json({"type": "text", "turn": turn_id, "html": html})
-                await asyncio.sleep(FRAME_SECONDS)
+                passages = [source["text"] for source in turn["sources"]]
+                html = await asyncio.to_thread(written_html, progress.text, turn_id, passages)
+                await self._say(type="text", turn=turn_id, html=html)
 
-    async def _reporting(self, work: Awaitable[None], about: Json) -> None:
+    async def _reporting(self, work: Awaitable[object], about: Json) -> None:
         try:
             await work
         except SignedOut:
-            await self.close(SIGNED_OUT)
-        except UserError as error:
-            await self.send_json({"type": "error", "message": str(error), **about})
-        except DatabaseError:
-            logger.exception("the socket could not reach the database")
-            await self.send_json({"type": "error", "message": "The database is unavailable. Try again.", **about})
-        except Exception:
-            logger.exception("the socket could not serve a message")
-            await self.send_json({"type": "error", "message": SERVER_FAULT, **about})
+            was_open, self._closed = not self._closed, True
+            if was_open:
+                with suppress(OSError):
+                    await self.close(SIGNED_OUT)
+        except Exception as error:
+            await self._say(type="error", message=str(told(error, "the socket could not serve a message")), **about)
+
+    async def _say(self, **message: object) -> None:
+        if not self._closed:
+            with suppress(OSError):  # how a server says that the browser has left, before the disconnect arrives
+                await self.send_json(message)
 
     def _presented(self, turn_id: int) -> Json:
         member = self._member()

@@ -48,7 +48,7 @@ def test_marks(written, resolved, cited):
 
 @given(model_text)
 def test_nothing_but_a_true_citation_links_loads_or_runs(text):
-    for node in LexborHTMLParser(written_html(resolve_marks(text, 2), 5, 2)).css("body *"):
+    for node in LexborHTMLParser(written_html(resolve_marks(text, 2), 5, ["", ""])).css("body *"):
         assert node.tag not in {"script", "img", "iframe", "style"}
         if node.tag == "a":
             assert node.attributes["href"] in {"/turns/5/sources/1", "/turns/5/sources/2"}

@@ -40,7 +40,7 @@ SOURCES = [
 
 def page(answer):
     text, sentences = check_answer(answer, SOURCES)
-    return LexborHTMLParser(written_html(text, 7, len(SOURCES), sentences))
+    return LexborHTMLParser(written_html(text, 7, list(TEXTS.values()), sentences))
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_rows_and_code_blocks_keep_their_shape():
 def test_checking_changes_only_marks_and_adds_only_spans(answer):
     text, sentences = check_answer(answer, SOURCES)
     assert re.sub(r"[][【】\d\s,]", "", text) == re.sub(r"[][【】\d\s,]", "", answer)
-    html = written_html(text, 7, len(SOURCES), sentences)
+    html = written_html(text, 7, list(TEXTS.values()), sentences)
     assert not set(html) & set("⸌⸍")
     for node in LexborHTMLParser(html).css("body *"):
         assert node.tag not in {"script", "img"}

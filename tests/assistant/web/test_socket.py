@@ -1,24 +1,29 @@
 """Who may use the socket, and a turn's life apart from it."""
 
 import asyncio
+import errno
 import threading
 import time
 from datetime import timedelta
 
 import pytest
-from django.db import IntegrityError
+from django.db import OperationalError
 from django.utils import timezone
 
 from assistant import backends
 from assistant.chat import actions
 from assistant.chat import turn as turns
 from assistant.chat.models import Conversation, Turn
+from assistant.chat.tasks import end_abandoned_turns
 from assistant.documents.actions import share_documents
+from assistant.errors import Throttled
+from assistant.outages import SERVER_FAULT
 from assistant.tenants.actions import update_member
 from assistant.tenants.links import set_password
 from assistant.threads import in_search_thread
 from assistant.web import consumers
 from tests.cast import REFUND_QUESTION, REFUNDS
+from tests.fake_llm import CUT
 from tests.sockets import Socket, ask, socket_of
 
 
@@ -189,10 +194,10 @@ async def test_an_unexpected_fault_is_reported_as_what_it_is(cast, monkeypatch):
 
     turn = await ask(cast.agent, "anything")
     monkeypatch.setattr(consumers, "present_turns", failing(KeyError()))
-    monkeypatch.setattr(actions, "count_question", failing(IntegrityError()))
+    monkeypatch.setattr(actions, "count_question", failing(OperationalError()))
     async with socket_of(cast.agent) as socket:
         await socket.send(type="follow", turn=turn["id"])
-        assert await socket.receive() == {"type": "error", "message": turns.SERVER_FAULT, "turn": turn["id"]}
+        assert await socket.receive() == {"type": "error", "message": SERVER_FAULT, "turn": turn["id"]}
         await socket.start("more", turn["conversation"])
         assert "database" in (await socket.receive())["message"]
 
@@ -233,3 +238,53 @@ async def test_a_slow_rerank_holds_up_neither_other_chats_nor_its_own_stop(cast,
     assert {(turn["state"], turn["kind"]) for turn in others} == {("done", "quoted")}
     assert stopped["state"] == "stopped"
     await asyncio.gather(*(in_search_thread(time.sleep, 0.3) for _ in range(6)))  # until the slow search has left
+
+
+async def test_a_burst_is_held_to_the_limit_and_a_resend_is_not_refused(cast, monkeypatch):
+    monkeypatch.setattr(turns, "MOST_SEARCHING", 2)
+    requests = [actions.TurnRequest(question="anything") for _ in range(5)]
+    started = await asyncio.gather(*(turns.start_turn(cast.agent, each) for each in requests), return_exceptions=True)
+    assert [type(each) for each in started] == [Turn, Turn, Throttled, Throttled, Throttled]
+    monkeypatch.setattr(turns, "MOST_SEARCHING", 0)
+    assert [await turns.run_turn(cast.agent, each) for each in requests[:2]] == started[:2]
+
+
+async def test_an_ending_that_cannot_be_saved_is_told_at_once(cast, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(actions, "end_turn", full)
+    async with socket_of(cast.agent) as socket:
+        await socket.start("anything")
+        assert "disk is full" in (await socket.until(lambda frame: frame["type"] == "error"))["message"]
+    Turn.objects.update(touched=timezone.now() - timedelta(minutes=1))
+    end_abandoned_turns()
+    assert Turn.objects.get().error == actions.INTERRUPTED
+
+
+@pytest.mark.parametrize("ending", ["stop", "stop elsewhere", "break"])
+async def test_an_incomplete_answer_is_checked_and_cited_as_far_as_it_got(cast, llm, ending):
+    cast.upload("refunds.md", REFUNDS)
+    llm.say("A refund takes nine days [1]. It goes [", go_on := threading.Event(), CUT)
+    async with socket_of(cast.agent) as socket:
+        await socket.start(REFUND_QUESTION)
+        turn_id = (await socket.until(is_text))["turn"]
+        if ending == "break":
+            go_on.set()
+        elif ending == "stop":
+            await socket.send(type="stop", turn=turn_id)
+        else:
+            actions.end_turn(turn_id, None, "stopped")
+        turn = await socket.ending()
+    assert (turn["text"], turn["sources"][0]["cited"]) == ("A refund takes nine days [1]. It goes ", True)
+    assert [each["supported"] for each in turn["sentences"]] == [False]
+
+
+async def test_a_browser_that_has_left_is_no_fault(cast, monkeypatch, caplog):
+    async def gone(*_):
+        raise ConnectionResetError
+
+    monkeypatch.setattr(consumers.ChatConsumer, "send_json", gone)
+    async with socket_of(cast.agent) as socket:
+        await socket.send(type="follow", turn=0)
+    assert not caplog.records
