@@ -6,6 +6,7 @@ from pathlib import Path
 
 from django.contrib.auth.hashers import make_password
 from django.db import transaction
+from tqdm import tqdm
 
 from assistant.demo.activity import play_activity
 from assistant.documents.access import readable_documents
@@ -41,12 +42,15 @@ def load_demo() -> list[Tenant]:
     """Return the demo's tenants, indexed and with a month of activity. A later call finds nothing to do."""
     tenants = add_demo()
     if (unplayed := Milestone.objects.filter(name=UNPLAYED)).exists():
-        for tenant in tenants:
-            with importing(tenant.id):
-                pass
-        if unplayed.delete()[0] and (busy := next((each for each in tenants if each.slug == BUSY_TENANT), None)):
-            with importing(busy.id):
-                play_activity(busy)
+        with tqdm(total=len(tenants) + 1, bar_format="Loading the demo (first use only) {bar} {n}/{total}") as progress:
+            for tenant in tenants:
+                with importing(tenant.id):
+                    pass
+                progress.update()
+            if unplayed.delete()[0] and (busy := next((each for each in tenants if each.slug == BUSY_TENANT), None)):
+                with importing(busy.id):
+                    play_activity(busy)
+            progress.update()
     return tenants
 
 
