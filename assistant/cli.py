@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
@@ -32,6 +33,9 @@ Operate
 def main() -> None:
     if sys.argv[1:] in ([], ["-h"], ["--help"]):
         print(USAGE)
+        return
+    if sys.argv[1:] == ["--version"]:
+        print(version("footnote"))
         return
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a terminal may know only ASCII
     os.environ["DJANGO_SETTINGS_MODULE"] = "assistant.settings"

@@ -31,7 +31,9 @@ def wait_for(jobs: QuerySet[Job], label: str) -> None:
     jobs = jobs.filter(id__lte=jobs.order_by("-id").values_list("id", flat=True).first() or 0)
     total = left = jobs.count()
     moved = time.monotonic()
-    with tqdm(total=total, desc=label, unit="doc", file=sys.stderr, disable=not total, mininterval=0.5) as bar:
+    with tqdm(
+        total=total, desc=label, unit="doc", file=sys.stderr, disable=not total, mininterval=0.5, leave=None
+    ) as bar:
         while left:
             time.sleep(min(0.02 + left / 2000, 0.5))
             before, left = left, jobs.count()

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
+from assistant.documents.arrivals import Upload, unpacked
 from assistant.documents.folders import read_upload
-from assistant.documents.uploads import Upload, unpacked
 from assistant.errors import UserError
 from assistant.management.base import FootnoteCommand
 from ingestion.errors import ParseError

@@ -17,8 +17,7 @@ from assistant.sources.library import owned_items
 from assistant.sources.models import Item, Run, Source
 from assistant.sources.once import crawl_once
 from assistant.sources.reports import summary, unreadable_files
-from assistant.tenants.access import built_in_admin
-from assistant.tenants.actions import ensure_tenant
+from assistant.tenants.access import EVERYONE
 from assistant.tenants.models import Member
 from ingestion.connectors import Skip
 
@@ -36,7 +35,7 @@ class Command(FootnoteCommand):
         urls = [checked_url(Source.Kind.WEBSITE, each) for each in options["paths"] if "://" in each]
         paths = [Path(each) for each in options["paths"] if "://" not in each]
         files = find_files(paths) if paths else []
-        actor = built_in_admin(ensure_tenant(options["tenant"]))
+        actor = self.founding_admin(options["tenant"])
         collection = self._collection(options["collection"], actor)
         job = FolderImport(collection, actor, customer_safe=options["customer_safe"] or None)
         with importing(actor.tenant_id):
@@ -50,10 +49,15 @@ class Command(FootnoteCommand):
 
     def _collection(self, name: str | None, actor: Member) -> Collection:
         if name is None:
-            return default_collection(actor)
-        collection = collection_named(name, actor=actor) or save_collection(name, [], actor=actor)
+            collection = default_collection(actor)
+        else:
+            collection = collection_named(name, actor=actor) or save_collection(name, [], actor=actor)
         if not collection.grants.exists():
             self.stdout.write(f"The collection {collection.name} is for admins only until you share it in Collections.")
+        elif collection.grants.filter(principal=EVERYONE).exists():
+            self.note(f"Into {collection.name}, which everyone in {actor.tenant.name} can read.")
+        else:
+            self.note(f"Into {collection.name}, which admins and those it is shared with can read.")
         return collection
 
     def _report_crawl(self, run: Run) -> bool:

@@ -4,8 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandParser
 
 from assistant.management.base import FootnoteCommand, acting_member
-from assistant.tenants.access import built_in_admin
-from assistant.tenants.actions import ensure_member, ensure_tenant, update_member
+from assistant.tenants.actions import ensure_member, update_member
 from assistant.tenants.links import issue_member_link
 from assistant.tenants.mail import mail_link
 from assistant.tenants.models import Member
@@ -20,10 +19,7 @@ class Command(FootnoteCommand):
         parser.add_argument("--admin", action="store_true", help="make them an active admin, and a missing tenant too")
 
     def run(self, **options: Any) -> None:
-        if options["admin"]:
-            actor = built_in_admin(ensure_tenant(options["tenant"]))
-        else:
-            actor = acting_member(options["tenant"])
+        actor = (self.founding_admin if options["admin"] else acting_member)(options["tenant"])
         member = ensure_member(options["email"], Member.Role.AGENT, actor=actor)
         if options["admin"]:
             update_member(member.id, role=Member.Role.ADMIN, active=True, actor=actor)
