@@ -1,10 +1,11 @@
 """The people that the tests share, and short ways to set a scene."""
 
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import default_collection, save_collection
 from assistant.documents.indexes import live_index, opened
 from assistant.documents.models import Chunk
 from assistant.documents.search import search_documents
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.jobs.runner import Runner
 from assistant.tenants.access import built_in_admin, group_principal
 from assistant.tenants.actions import ensure_member, ensure_tenant, save_group

@@ -3,7 +3,6 @@
 from collections.abc import Collection as Many
 from collections.abc import Iterable
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from assistant.audit.models import Action
@@ -11,6 +10,7 @@ from assistant.audit.record import record
 from assistant.documents.access import IS_CUSTOMER_SAFE, access_collection, managed_documents
 from assistant.documents.models import CollectionGrant, Document, DocumentGrant, Version
 from assistant.errors import UserError
+from assistant.jobs.locks import in_tenant_transaction
 from assistant.jobs.models import Job
 from assistant.jobs.queue import add_jobs
 from assistant.tenants.access import checked_principals, require_admin
@@ -27,7 +27,7 @@ def sync_jobs(tenant_id: int) -> QuerySet[Job]:
     return Job.objects.filter(kind=SYNC_JOB, tenant_id=tenant_id)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def share_documents(document_ids: Many[int], principals: Iterable[str] | None, *, actor: Member) -> None:
     """Give documents grants of their own (an empty list means admins only), or with None let them follow."""
     require_admin(actor)
@@ -38,7 +38,7 @@ def share_documents(document_ids: Many[int], principals: Iterable[str] | None, *
     _changed(Action.SHARED, document_ids, actor, readers=None if principals is None else sorted(readers))
 
 
-@transaction.atomic
+@in_tenant_transaction
 def move_documents(
     document_ids: Many[int], collection_id: int, *, adopt_access: bool, adopt_safety: bool = False, actor: Member
 ) -> None:
@@ -67,32 +67,32 @@ def move_documents(
     _changed(Action.MOVED, document_ids, actor, collection=target.id, adopt_safety=adopt_safety)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def mark_documents(document_ids: Many[int], *, customer_safe: bool | None, actor: Member) -> None:
     """None lets them follow their collection."""
     managed_documents(actor, document_ids).update(customer_safe=customer_safe)
     _changed(Action.MARKED, document_ids, actor, customer_safe=customer_safe)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def archive_documents(document_ids: Many[int], *, archived: bool, actor: Member) -> None:
     managed_documents(actor, document_ids).update(archived=archived)
     _changed(Action.ARCHIVED, document_ids, actor, archived=archived)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def hide_documents(document_ids: Many[int], *, hidden: bool, actor: Member) -> None:
     managed_documents(actor, document_ids).update(hidden=hidden)
     _changed(Action.HIDDEN, document_ids, actor, hidden=hidden)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def delete_documents(document_ids: Many[int], *, actor: Member) -> None:
     managed_documents(actor, document_ids).update(deleted=True)
     _changed(Action.DELETED, document_ids, actor)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def retry_documents(document_ids: Many[int], *, actor: Member) -> None:
     latest = managed_documents(actor, document_ids).values("latest_id")
     failed = Version.objects.filter(id__in=latest, state=Version.State.FAILED)

@@ -10,6 +10,7 @@ from assistant.documents.access import access_collection, managed_collections
 from assistant.documents.actions import request_sync
 from assistant.documents.models import Collection, CollectionGrant
 from assistant.errors import UserError
+from assistant.jobs.locks import in_tenant_transaction
 from assistant.tenants.access import EVERYONE, checked_principals, require_admin, require_manager
 from assistant.tenants.actions import checked_name
 from assistant.tenants.models import Member
@@ -35,7 +36,7 @@ def collection_named(name: str, *, actor: Member) -> Collection | None:
     return next((each for each in managed_collections(actor) if each.name.casefold() == wanted), None)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def save_collection(
     name: str, principals: Iterable[str], *, actor: Member, collection_id: int | None = None
 ) -> Collection:
@@ -57,7 +58,7 @@ def save_collection(
     return collection
 
 
-@transaction.atomic
+@in_tenant_transaction
 def mark_collection(collection_id: int, *, customer_safe: bool, actor: Member) -> None:
     require_admin(actor)
     collection = access_collection(actor, collection_id)
@@ -70,7 +71,7 @@ def mark_collection(collection_id: int, *, customer_safe: bool, actor: Member) -
         record(Action.COLLECTION_MARKED, actor, collection=collection.id, customer_safe=customer_safe)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def delete_collection(collection_id: int, *, actor: Member) -> None:
     require_admin(actor)
     collection = access_collection(actor, collection_id)

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from assistant.documents.arrivals import Upload, check_file, unpacked
 from assistant.documents.models import Collection, Version
-from assistant.documents.uploads import Change, OnCollision, Upload, add_documents, check_file, clean_path, unpacked
+from assistant.documents.paths import clean_path
+from assistant.documents.uploads import Change, OnCollision, add_documents
 from assistant.errors import UserError
 from assistant.tenants.models import Member
 from ingestion.archive import is_archive

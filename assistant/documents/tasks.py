@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from assistant.documents.actions import SYNC_JOB
+from assistant.documents.files import remove_uncommitted
 from assistant.documents.indexes import all_indexes
 from assistant.documents.models import Document
 from assistant.documents.stages.embed import embed_missing
@@ -10,12 +11,14 @@ from assistant.documents.stages.parse import fail_version, parse_some
 from assistant.documents.stages.publish import clear_away, publish
 from assistant.jobs.leases import Lease
 from assistant.jobs.models import Job
-from assistant.jobs.queue import Postponed, handles
+from assistant.jobs.queue import Postponed, chore, handles
 from assistant.jobs.stages import timed_stage
 from retrieval.index import IndexUnavailable
 from retrieval.models import ModelError
 
 MOST_ATTEMPTS = 5
+
+chore(remove_uncommitted)
 
 
 @handles(SYNC_JOB, batch_size=48)
@@ -40,7 +43,7 @@ def sync_documents(lease: Lease) -> Iterable[Job]:
             embedded = embed_missing(parsed, {index.model for index in indexes})
         with timed_stage("index"):
             publish(embedded, indexes, lease)
-            clear_away(embedded, indexes)
+            clear_away(embedded, indexes, lease)
     except (IndexUnavailable, ModelError) as error:
         raise Postponed(str(error)) from error
     unfinished = {document.id for document in documents} - {document.id for document in embedded}

@@ -1,35 +1,28 @@
-"""Taking in files. Each is stored, and its rows and its job commit together."""
+"""Adding and replacing documents. A file, its rows and its job are kept together or not at all."""
 
 import hashlib
-import math
-import unicodedata
-import uuid
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass, replace
-from datetime import datetime
+from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from itertools import chain, count
 from pathlib import PurePosixPath
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
-from django.db.models import OuterRef, Subquery, Sum
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.documents.access import access_collection, readable_documents
 from assistant.documents.actions import mark_documents, request_sync, retry_documents
-from assistant.documents.models import LONGEST_PATH, Chunk, Collection, Document, Version
+from assistant.documents.arrivals import Upload, check_file
+from assistant.documents.files import new_name, stored_bytes, storing
+from assistant.documents.models import Chunk, Collection, Document, Version
+from assistant.documents.paths import clean_path, free_path
 from assistant.errors import UserError
+from assistant.jobs.locks import tenant_transaction
 from assistant.jobs.models import Job
-from assistant.tenants.models import Member, Tenant
+from assistant.tenants.models import Member
 from assistant.text import storable
-from ingestion.archive import is_archive, unpack
-from ingestion.errors import ParseError
-from ingestion.extract import SUPPORTED_SUFFIXES, is_supported
-from ingestion.limits import MAX_FILE_BYTES
 
 BATCH_FILES = 64
 BATCH_BYTES = 8 * 1024**2
@@ -53,17 +46,6 @@ class Collision(UserError):
     status = 409
 
 
-@dataclass(frozen=True, kw_only=True)
-class Upload:
-    path: str
-    data: bytes
-    title: str | None = None  # for a file that has none of its own; None takes the file's name
-    changed: datetime | None = None
-    origin_url: str = ""
-    outside_id: str = ""
-    customer_safe: bool | None = None  # None changes nothing: a new document follows its collection
-
-
 Added = tuple[Document, Change]
 
 
@@ -81,7 +63,6 @@ def add_documents(
 
     A replacement keeps the document's access, and the old version answers until the new one is ready.
     """
-    access_collection(actor, collection.id)
     batch = _Batch(collection, on_collision, actor)
     for upload in uploads:
         arrival = _Arrival(upload)
@@ -90,50 +71,6 @@ def add_documents(
             batch = _Batch(collection, on_collision, actor)
         batch.arrivals.append(arrival)
     yield from batch.commit()
-
-
-def unpacked(upload: Upload) -> Iterator[Upload | UserError]:
-    """The upload itself or, for an archive, each file in it under the archive's path."""
-    if not is_archive(upload.path):
-        yield upload
-        return
-    try:
-        for path, data in unpack(upload.path, upload.data):
-            if isinstance(data, ParseError):
-                yield UserError(str(data))
-            else:
-                yield replace(upload, path=f"{upload.path}/{path}", data=data, title=None, outside_id="")
-    except ParseError as error:
-        yield UserError(str(error))
-
-
-def check_file(path: str, size: int) -> None:
-    if not (is_supported(path) or is_archive(path)):
-        raise UserError(f"{path} is not of a kind that Footnote reads: {', '.join(sorted(SUPPORTED_SUFFIXES))}.")
-    if size > MAX_FILE_BYTES:
-        raise UserError(f"{path} is over the limit of {MAX_FILE_BYTES // 1024**2} MB for one file. Split it.")
-
-
-def clean_path(path: str) -> str:
-    printable = "".join(char for char in storable(path) if unicodedata.category(char) != "Cc")
-    parts = unicodedata.normalize("NFC", printable).replace("\\", "/").split("/")
-    path = "/".join(part for part in parts if part not in {"", ".", ".."})
-    if not 0 < len(path) <= LONGEST_PATH - 10:  # room for " (2)"
-        raise UserError(f"{path[:80]!r} cannot be used: a file's path has 1 to {LONGEST_PATH - 10} characters.")
-    return path
-
-
-def stored_bytes(tenant: Tenant) -> int:
-    """Earlier versions count too."""
-    versions = Version.objects.filter(document__tenant=tenant, document__deleted=False)
-    return versions.aggregate(total=Sum("size"))["total"] or 0
-
-
-def free_path(collection: Collection, path: str, also_taken: Container[str] = ()) -> str:
-    wanted = PurePosixPath(path)
-    candidates = chain([path], (str(wanted.with_stem(f"{wanted.stem} ({number})")) for number in count(2)))
-    taken = collection.documents.filter(deleted=False)
-    return next(each for each in candidates if each not in also_taken and not taken.filter(path=each).exists())
 
 
 class _Arrival:
@@ -166,15 +103,16 @@ class _Batch:
         )
 
     def commit(self) -> list[tuple[Upload, Added | UserError]]:
-        try:
-            self._settle_known()
-            if self._open():
-                self._store_files()
-                self._save_rows()
-        finally:
-            for arrival in self.arrivals:
-                if arrival.version.file and not (arrival.version.id and isinstance(arrival.result, tuple)):
-                    arrival.version.file.delete(save=False)
+        with tenant_transaction(self.actor.tenant_id):
+            access_collection(self.actor, self.collection.id)
+            known = self._settle_known()
+            self._refuse_beyond_limit()
+            if arrivals := self._open():
+                names = [new_name(self.actor.tenant_id) for _ in arrivals]
+                with storing(self.actor.tenant_id, names):
+                    for arrival, name in zip(arrivals, names, strict=True):
+                        arrival.version.file = default_storage.save(name, ContentFile(arrival.upload.data))
+                    self._save_rows(arrivals, known if self.on_collision == OnCollision.REPLACE else {})
         return [(arrival.upload, arrival.result) for arrival in self.arrivals if arrival.result]
 
     def _open(self) -> list[_Arrival]:
@@ -200,45 +138,36 @@ class _Batch:
                 arrival.result = Collision(f"This collection already has a different {document.path}.")
         return known
 
-    def _store_files(self) -> None:
-        limit = self.actor.tenant.storage_megabytes
-        room = math.inf if limit is None else limit * 1024**2 - stored_bytes(self.actor.tenant)
+    def _refuse_beyond_limit(self) -> None:
+        if (limit := self.actor.tenant.storage_megabytes) is None:
+            return
+        room = limit * 1024**2 - stored_bytes(self.actor.tenant)
         for arrival in self._open():
-            if arrival.version.size > room:
+            if arrival.version.size <= room:
+                room -= arrival.version.size
+            else:
                 arrival.result = UserError(
                     f"{arrival.path} does not fit in your company's {limit:,} MB. Delete documents first."
                 )
-                continue
-            room -= arrival.version.size
-            # The stored name is ours alone, so nothing in an upload's name can steer where it is written.
-            name = f"{self.actor.tenant_id}/{uuid.uuid4().hex}"
-            arrival.version.file = default_storage.save(name, ContentFile(arrival.upload.data))
 
-    def _save_rows(self) -> None:
-        with transaction.atomic():
-            Collection.objects.select_for_update(no_key=True).get(id=self.collection.id)
-            known = self._settle_known()  # again, now that no other upload can come in between
-            arrivals = self._open()
-            replaceable = known if self.on_collision == OnCollision.REPLACE else {}
-            replacing = [arrival for arrival in arrivals if arrival.path in replaceable]
-            for arrival in replacing:
-                _replace(replaceable[arrival.path], arrival)
-            adding = [arrival for arrival in arrivals if arrival.path not in replaceable]
-            self._add(adding)
-            Version.objects.bulk_create(arrival.version for arrival in arrivals)
-            ids = [arrival.version.document_id for arrival in arrivals]
-            newest = Version.objects.filter(document_id=OuterRef("id")).order_by("-id").values("id")[:1]
-            Document.objects.filter(id__in=ids).update(latest=Subquery(newest))
-            request_sync(self.actor.tenant_id, ids, Job.Priority.IMPORT)
-            changes = {Change.ADDED: adding, Change.REPLACED: replacing}
-            for change, group in changes.items():
-                if documents := [arrival.version.document for arrival in group]:
-                    ids, paths = [each.id for each in documents], [each.path for each in documents]
-                    record(Action.UPLOADED, self.actor, documents=ids, paths=paths, change=change)
-        for change, group in changes.items():
+    def _save_rows(self, arrivals: list[_Arrival], replaceable: dict[str, Document]) -> None:
+        replacing = [arrival for arrival in arrivals if arrival.path in replaceable]
+        for arrival in replacing:
+            _replace(replaceable[arrival.path], arrival)
+        adding = [arrival for arrival in arrivals if arrival.path not in replaceable]
+        self._add(adding)
+        Version.objects.bulk_create(arrival.version for arrival in arrivals)
+        ids = [arrival.version.document_id for arrival in arrivals]
+        newest = Version.objects.filter(document_id=OuterRef("id")).order_by("-id").values("id")[:1]
+        Document.objects.filter(id__in=ids).update(latest=Subquery(newest))
+        request_sync(self.actor.tenant_id, ids, Job.Priority.IMPORT)
+        for change, group in {Change.ADDED: adding, Change.REPLACED: replacing}.items():
             for arrival in group:
                 arrival.version.document.latest = arrival.version
                 arrival.result = arrival.version.document, change
+            if documents := [arrival.version.document for arrival in group]:
+                ids, paths = [each.id for each in documents], [each.path for each in documents]
+                record(Action.UPLOADED, self.actor, documents=ids, paths=paths, change=change)
 
     def _add(self, arrivals: list[_Arrival]) -> None:
         """A path is taken when both are to be kept, or when a lead may not read the document that has it."""

@@ -4,22 +4,24 @@ from collections.abc import Collection as Many
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from django.db import transaction
 from django.db.models import F
 
 from assistant.documents.access import access_collection, in_care_of
 from assistant.documents.actions import move_documents, share_documents
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import default_collection
 from assistant.documents.models import Collection, Document
+from assistant.documents.paths import clean_path, free_path
 from assistant.documents.readers import granted
-from assistant.documents.uploads import Change, Collision, OnCollision, Upload, add_document, clean_path, free_path
+from assistant.documents.uploads import Change, Collision, OnCollision, add_document
 from assistant.errors import Forbidden, UserError
+from assistant.jobs.locks import in_tenant_transaction
 from assistant.tenants.access import EVERYONE, checked_principals
-from assistant.tenants.models import Member, Tenant
+from assistant.tenants.models import Member
 from ingestion.archive import is_archive
 
 
-@transaction.atomic
+@in_tenant_transaction
 def put_document(
     upload: Upload, collection_id: int | None, readers: Many[str] | None, on_collision: OnCollision, *, actor: Member
 ) -> tuple[Document, Change]:
@@ -29,13 +31,11 @@ def put_document(
         raise UserError(f"{upload.path} is an archive. Send its files one by one.")
     if readers is not None:
         checked_principals(actor, readers)  # before a file is stored that a refusal would leave behind
-    Tenant.objects.select_for_update(no_key=True).get(id=actor.tenant_id)  # one at a time for an outside id
     known = _known(upload.outside_id, actor)
     if collection_id is None:
         collection_id = known.collection_id if known else default_collection(actor).id
     collection = access_collection(actor, collection_id)
     if upload.outside_id:
-        Collection.objects.select_for_update(no_key=True).get(id=collection.id)  # so that a free path stays free
         path = _relocate(known, collection, upload.path, actor) if known else free_path(collection, upload.path)
         upload, on_collision = replace(upload, path=path), OnCollision.REPLACE
     document, change = add_document(collection, upload, on_collision, actor=actor)

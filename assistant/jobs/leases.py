@@ -4,7 +4,7 @@ import logging
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -15,6 +15,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 from filelock import FileLock, Timeout
 
+from assistant.jobs.locks import tenant_transaction
 from assistant.jobs.models import Job
 
 logger = logging.getLogger(__name__)
@@ -29,22 +30,29 @@ class LeaseLost(Exception):
 @dataclass
 class Lease:
     holder: str
+    tenant_id: int
     jobs: list[Job] = field(default_factory=list)
 
     def rows(self) -> QuerySet[Job]:
         return Job.objects.filter(holder=self.holder)
 
     def take(self, job_ids: list[int]) -> None:
-        # A conditional update, because SQLite has no row locks.
-        free_jobs().filter(id__in=job_ids).update(holder=self.holder, lease_until=_expiry(), attempts=F("attempts") + 1)
-        self.jobs = list(self.rows().order_by("id"))
+        with tenant_transaction(self.tenant_id):
+            still_free = free_jobs().filter(id__in=job_ids)
+            still_free.update(holder=self.holder, lease_until=_expiry(), attempts=F("attempts") + 1)
+            self.jobs = list(self.rows().order_by("id"))
+
+    def renew(self) -> int:
+        with tenant_transaction(self.tenant_id):
+            return self.rows().update(lease_until=_expiry())
+
+    def release(self, **changes: object) -> None:
+        with tenant_transaction(self.tenant_id):
+            self.rows().update(holder="", lease_until=None, **changes)
 
     def confirm(self) -> None:
-        """Only the holder may commit a result.
-
-        Call this last in the transaction. Actions lock their rows and then the job, and the other order would deadlock.
-        """
-        if self.rows().update(lease_until=_expiry()) != len(self.jobs):
+        """Only the holder may commit a result. Call this first in the transaction, since it takes the tenant's lock."""
+        if self.renew() != len(self.jobs):
             raise LeaseLost
 
 
@@ -54,37 +62,35 @@ def free_jobs() -> QuerySet[Job]:
 
 
 @contextmanager
-def new_lease() -> Iterator[Lease]:
+def new_lease(tenant_id: int) -> Iterator[Lease]:
     """Show that the holder lives in two ways: a file lock for this machine, and a heartbeat for all others."""
-    lease = Lease(uuid.uuid4().hex)
-    ended = threading.Event()
+    lease = Lease(uuid.uuid4().hex, tenant_id)
+    ended, ended_well = threading.Event(), False
     with FileLock(_lock_path(lease.holder)):
         threading.Thread(target=_renew, args=(lease, ended), name="lease", daemon=True).start()
         try:
             yield lease
+            ended_well = True
         finally:
             ended.set()
-            _lock_path(lease.holder).unlink(missing_ok=True)
+            if ended_well or not lease.jobs:  # else the jobs may be held still, and the unlocked file frees them
+                _lock_path(lease.holder).unlink(missing_ok=True)
 
 
 def free_dead_holders() -> None:
     """The system drops a killed process's file locks, so its jobs need not wait for the lease to end."""
-    for holder in set(Job.objects.filter(holder__gt="").values_list("holder", flat=True)):
+    for holder, tenant_id in set(Job.objects.filter(holder__gt="").values_list("holder", "tenant_id")):
         path = _lock_path(holder)
-        if not path.exists():  # held on another machine
-            continue
-        try:
-            with FileLock(path, timeout=0):
-                Job.objects.filter(holder=holder).update(holder="", lease_until=None)
+        if path.exists():  # else it is held on another machine
+            with suppress(Timeout), FileLock(path, timeout=0):
+                Lease(holder, tenant_id).release()
                 path.unlink(missing_ok=True)
-        except Timeout:
-            continue
 
 
 def _renew(lease: Lease, ended: threading.Event) -> None:
     while not ended.wait(LEASE_TIME.total_seconds() / 4):
         try:
-            lease.rows().update(lease_until=_expiry())
+            lease.renew()
         except DatabaseError:
             logger.warning("could not renew a lease", exc_info=True)
         finally:

@@ -1,6 +1,7 @@
 """Claims a batch of jobs, runs its handler and records the result. Both kinds of worker call this."""
 
 import logging
+import time
 from collections import defaultdict
 from datetime import timedelta
 
@@ -10,14 +11,19 @@ from django.db.models.functions import Greatest
 from django.utils import timezone
 from django.utils.module_loading import autodiscover_modules
 
+from assistant.disk import DISK_FULL, is_disk_full
 from assistant.jobs.leases import Lease, LeaseLost, free_dead_holders, free_jobs, new_lease
+from assistant.jobs.locks import tenant_transaction
 from assistant.jobs.models import Job
-from assistant.jobs.queue import Postponed, add_jobs, kinds
+from assistant.jobs.queue import Postponed, add_jobs, chores, kinds
 
 logger = logging.getLogger(__name__)
 
 OUTAGE_PAUSE = timedelta(seconds=3)
 LONGEST_PAUSE_SECONDS = 300
+CHORE_SECONDS = 20
+
+_chores_due = 0.0  # shared by this process's runners
 
 
 class Runner:
@@ -34,10 +40,11 @@ class Runner:
 
     def run_batch(self) -> bool:
         """Return whether there was anything to do."""
+        _do_chores()
         free_dead_holders()
         if not (job_ids := self._next_batch()):
             return False
-        with new_lease() as lease:
+        with new_lease(self._last_tenant_id) as lease:
             lease.take(job_ids)
             if lease.jobs:
                 _run(lease)
@@ -55,24 +62,39 @@ class Runner:
         return list(alike.values_list("id", flat=True)[: kinds[first.kind].batch_size])
 
 
+def _do_chores() -> None:
+    global _chores_due
+    if time.monotonic() < _chores_due:
+        return
+    _chores_due = time.monotonic() + CHORE_SECONDS
+    for tidy in chores:
+        try:
+            tidy()
+        except Exception:
+            logger.exception("a chore failed", extra={"fields": {"chore": tidy.__name__}})
+
+
 def _run(lease: Lease) -> None:
-    first = lease.jobs[0]
-    fields = {"kind": first.kind, "tenant": first.tenant_id, "subjects": [job.subject_id for job in lease.jobs]}
+    first, subject_ids = lease.jobs[0], [job.subject_id for job in lease.jobs]
+    fields = {"kind": first.kind, "tenant": first.tenant_id, "subjects": subject_ids}
     try:
         _finish(lease, list(kinds[first.kind].run(lease)))
     except LeaseLost:
         # This run may have written after its successor did, so the subjects are brought up to date once more.
-        add_jobs(first.kind, first.tenant_id, [job.subject_id for job in lease.jobs], Job.Priority(first.priority))
-        _release(lease)
-    except Postponed as reason:
-        logger.warning("jobs wait for a service", extra={"fields": fields}, exc_info=True)
-        _release(
-            lease, attempts=Greatest(F("attempts") - 1, 0), error=str(reason), run_after=timezone.now() + OUTAGE_PAUSE
-        )
+        with tenant_transaction(lease.tenant_id):
+            add_jobs(first.kind, first.tenant_id, subject_ids, Job.Priority(first.priority))
+            lease.release()
     except Exception as error:
-        logger.exception("jobs failed", extra={"fields": fields})
-        pause = timedelta(seconds=min(2 ** (first.attempts - 1), LONGEST_PAUSE_SECONDS))
-        _release(lease, error=f"Unexpected {type(error).__name__}; see the log.", run_after=timezone.now() + pause)
+        if is_disk_full(error):
+            error = Postponed(DISK_FULL)
+        if isinstance(error, Postponed):
+            logger.warning("jobs wait for a service", extra={"fields": fields}, exc_info=True)
+            refunded = Greatest(F("attempts") - 1, 0)
+            lease.release(attempts=refunded, error=str(error), run_after=timezone.now() + OUTAGE_PAUSE)
+        else:
+            logger.exception("jobs failed", extra={"fields": fields})
+            pause = timedelta(seconds=min(2 ** (first.attempts - 1), LONGEST_PAUSE_SECONDS))
+            lease.release(error=f"Unexpected {type(error).__name__}; see the log.", run_after=timezone.now() + pause)
 
 
 @transaction.atomic
@@ -83,8 +105,4 @@ def _finish(lease: Lease, finished: list[Job]) -> None:
         ids_by_requests[job.requests].append(job.id)
     for requests, ids in ids_by_requests.items():
         lease.rows().filter(id__in=ids, requests=requests).delete()
-    _release(lease, attempts=0, error="")
-
-
-def _release(lease: Lease, **changes: object) -> None:
-    lease.rows().update(holder="", lease_until=None, **changes)
+    lease.release(attempts=0, error="")

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -31,8 +32,11 @@ def write_backup(target: Path) -> list[str]:
     partial.unlink(missing_ok=True)
     partial.touch(mode=0o600)
     try:
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-            missing = _fill(archive)
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                missing = _fill(archive)
+            file.flush()
+            os.fsync(file.fileno())  # before it takes the earlier one's place
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)

@@ -13,6 +13,8 @@ from django.db import connection
 from django.utils import timezone
 
 from assistant import backends
+from assistant.disk import DISK_FULL, is_disk_full
+from assistant.documents.files import files_in, named_files, uncommitted_files
 from assistant.documents.indexes import live_index, pending_change, probe
 from assistant.documents.models import SearchIndex, Version
 from assistant.jobs.leases import free_jobs
@@ -20,6 +22,7 @@ from assistant.jobs.models import Job
 from assistant.llm.status import check_connection, llm_status
 from assistant.operations.drift import find_drift
 from assistant.operations.prepare import prepare_database
+from assistant.tenants.models import Tenant
 
 Status = Literal["ok", "note", "broken"]
 Result = tuple[Status, str]
@@ -53,10 +56,14 @@ def examine() -> Iterator[Finding]:
             try:
                 status, detail = check.run()
             except Exception as error:  # every client library has its own, and each means the same here
-                status, detail = "broken", " ".join(str(error).split()) or type(error).__name__
+                status, detail = "broken", _in_words(error)
         if status == "broken":
             unusable.add(check.name)
         yield Finding(check.name, status, detail, check.remedy if status == "broken" else "")
+
+
+def _in_words(error: Exception) -> str:
+    return DISK_FULL if is_disk_full(error) else " ".join(str(error).split()) or type(error).__name__
 
 
 def _database() -> Result:
@@ -65,16 +72,30 @@ def _database() -> Result:
 
 
 def _storage() -> Result:
-    default_storage.delete(default_storage.save(f"doctor-{uuid.uuid4().hex}", ContentFile(b"probe")))
+    name = f"doctor-{uuid.uuid4().hex}"
+    try:
+        default_storage.save(name, ContentFile(b"probe"))
+    finally:
+        default_storage.delete(name)
     return "ok", "Uploads can be written."
 
 
 def _files() -> Result:
-    versions = Version.objects.filter(document__deleted=False)
-    lost = [pk for pk, name in versions.values_list("id", "file").iterator() if not default_storage.exists(name)]
-    if paths := list(versions.filter(id__in=lost[:5]).values_list("document__path", flat=True)):
-        return "broken", f"{len(lost)} stored files are missing, among them {', '.join(paths)}."
-    return "ok", f"All {versions.count()} stored files are there."
+    """Uploads and deletions go on meanwhile, so the rows are read both before and after the listing."""
+    lost: list[str] = []
+    strays: list[str] = []
+    for tenant_id in Tenant.objects.values_list("id", flat=True):
+        before, stored, on_their_way = named_files(tenant_id), set(files_in(tenant_id)), uncommitted_files()
+        if absent := before - stored:
+            versions = Version.objects.filter(document__tenant_id=tenant_id, document__deleted=False)
+            lost += [path for name, path in versions.values_list("file", "document__path") if name in absent]
+        if unnamed := stored - before - on_their_way:
+            strays += filter(default_storage.exists, sorted(unnamed - named_files(tenant_id)))
+    if lost:
+        return "broken", f"{len(lost)} stored files are missing, among them {', '.join(lost[:5])}."
+    if strays:
+        return "note", f"{len(strays)} stored files belong to no document, among them {', '.join(strays[:5])}."
+    return "ok", f"All {Version.objects.filter(document__deleted=False).count()} stored files are there."
 
 
 def _models() -> Result:

@@ -10,7 +10,9 @@ from assistant.documents.models import ChunkVector, SearchIndex
 from assistant.documents.waiting import wait_for
 from assistant.errors import UserError
 from assistant.jobs.embedded import embedded_worker
+from assistant.jobs.locks import tenant_transaction
 from assistant.jobs.models import Job
+from assistant.operations.batches import delete_some
 from assistant.tenants.models import Tenant
 from retrieval.index import IndexUnavailable
 
@@ -26,7 +28,9 @@ def reindex() -> SearchIndex:
     building = new_index(BUILDING, model)
     for live in SearchIndex.objects.filter(state=LIVE):
         _retire_if_lost(live)
-    request_all_documents()
+    for tenant in Tenant.objects.all():
+        with tenant_transaction(tenant.id):
+            request_sync(tenant.id, tenant.documents.values_list("id", flat=True), Job.Priority.REBUILD)
     finish_indexing()
 
     with transaction.atomic():
@@ -36,13 +40,9 @@ def reindex() -> SearchIndex:
             raise UserError("Another `footnote reindex` has taken over.")
     for old in replaced:
         retire(old)
-    ChunkVector.objects.exclude(model__in=SearchIndex.objects.values("model")).delete()
+    while delete_some(ChunkVector.objects.exclude(model__in=SearchIndex.objects.values("model")), 5000):
+        pass
     return building
-
-
-def request_all_documents() -> None:
-    for tenant in Tenant.objects.all():
-        request_sync(tenant.id, list(tenant.documents.values_list("id", flat=True)), Job.Priority.REBUILD)
 
 
 def finish_indexing() -> None:

@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,15 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model
 
+from assistant.documents.actions import SYNC_JOB
+from assistant.documents.files import storing
 from assistant.documents.indexes import new_index
 from assistant.documents.models import SearchIndex
 from assistant.errors import UserError
+from assistant.jobs.models import Job
 from assistant.operations.backup import FORMAT, MANIFEST, stored_models, table_name
 from assistant.operations.prepare import prepare_database
-from assistant.operations.reindex import finish_indexing, request_all_documents, retire
+from assistant.operations.reindex import finish_indexing, retire
 from assistant.operations.sequences import set_last_id
 from assistant.sources.secrets import WrongKey, seal, unseal
 from assistant.tenants.models import Tenant
@@ -49,20 +53,20 @@ def _manifest(archive: zipfile.ZipFile) -> dict[str, Any]:
 
 
 def _load(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
-    """What needs a service comes before the one transaction, so that a failed restore can be run again."""
-    for name in archive.namelist():
-        if name.startswith("files/"):
-            _put_file(archive, name)
+    """Files, rows and jobs commit as one. So a restore that is cut short can be run again, or a worker finishes it."""
     index = _empty_index(archive)
     # The empty tables go back to the backup's shape, so that the ordinary migrations upgrade its rows.
     targets = [tuple(node) for node in manifest["migrations"]]
     try:
         for target in targets:
             MigrationExecutor(connection).migrate([target])
-        _load_tables(archive, MigrationExecutor(connection).loader.project_state(targets).apps, manifest, index)
+        then = MigrationExecutor(connection).loader.project_state(targets).apps
+        with transaction.atomic():
+            _put_files(archive)
+            _load_tables(archive, then, manifest, index)
+            _request_indexing(then)
     finally:
         prepare_database()
-    request_all_documents()
 
 
 def _empty_index(archive: zipfile.ZipFile) -> SearchIndex | None:
@@ -75,14 +79,29 @@ def _empty_index(archive: zipfile.ZipFile) -> SearchIndex | None:
     return None
 
 
-def _put_file(archive: zipfile.ZipFile, member: str) -> None:
-    name = member.removeprefix("files/")
-    default_storage.delete(name)  # left by an interrupted restore; saving beside it would change the name
-    with archive.open(member) as file:
-        default_storage.save(name, File(file))
+def _put_files(archive: zipfile.ZipFile) -> None:
+    by_tenant = defaultdict(list)
+    for member in archive.namelist():
+        if member.startswith("files/"):
+            by_tenant[int(member.split("/")[1])].append(member.removeprefix("files/"))
+    for tenant_id, names in by_tenant.items():
+        with storing(tenant_id, names):
+            for name in names:
+                default_storage.delete(name)  # left by an interrupted restore; saving beside it would change the name
+                with archive.open(f"files/{name}") as file:
+                    default_storage.save(name, File(file))
 
 
-@transaction.atomic
+def _request_indexing(then: Apps) -> None:
+    job = then.get_model("jobs.Job")
+    documents = then.get_model("documents.Document").objects.values_list("id", "tenant_id")
+    jobs = (
+        job(kind=SYNC_JOB, subject_id=document_id, tenant_id=tenant_id, priority=Job.Priority.REBUILD)
+        for document_id, tenant_id in documents
+    )
+    job.objects.bulk_create(jobs, batch_size=1000, ignore_conflicts=True)
+
+
 def _load_tables(archive: zipfile.ZipFile, then: Apps, manifest: dict[str, Any], index: SearchIndex | None) -> None:
     """`then` has the models as they were when the backup was made."""
     models = stored_models(then)

@@ -3,13 +3,13 @@
 import json
 from datetime import timedelta
 
-from django.db import transaction
 from django.utils import timezone
 
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.documents.access import access_collection
 from assistant.errors import UserError
+from assistant.jobs.locks import in_tenant_transaction
 from assistant.sources import library
 from assistant.sources.access import access_source, managed_sources, restricted_collections
 from assistant.sources.intake import Outcome
@@ -36,7 +36,7 @@ def checked_url(kind: str, address: str) -> str:
     return str(url)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def add_source(
     kind: str, address: str, collection_id: int, hours: int, credentials: Credentials | None = None, *, actor: Member
 ) -> Source:
@@ -54,12 +54,12 @@ def add_source(
     return source
 
 
-@transaction.atomic
+@in_tenant_transaction
 def change_source(
     source_id: int, collection_id: int, hours: int, credentials: Credentials | None = None, *, actor: Member
 ) -> None:
     """With no new credentials, the saved ones stay."""
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     needs_run = bool(credentials) or collection_id != source.collection_id
     source.collection = access_collection(actor, collection_id)
     if credentials:
@@ -75,23 +75,23 @@ def change_source(
     record(Action.SOURCE_SAVED, actor, source=source.id, collection=collection_id, new_credentials=bool(credentials))
 
 
-@transaction.atomic
+@in_tenant_transaction
 def mark_source(source_id: int, *, customer_safe: bool, actor: Member) -> None:
     """Restricted pages stay internal, and a page that an admin has marked keeps its mark."""
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     if customer_safe != source.customer_safe:
         library.mark(source, customer_safe, actor)
         record(Action.SOURCE_SAVED, actor, source=source.id, customer_safe=customer_safe)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def sync_now(source_id: int, *, actor: Member) -> None:
-    _run_soon(_locked(actor, source_id))
+    _run_soon(access_source(actor, source_id))
 
 
-@transaction.atomic
+@in_tenant_transaction
 def map_audience(source_id: int, audience_id: int, collection_id: int | None, *, actor: Member) -> None:
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     audience = one_of(source.audiences.all(), audience_id, "This segment or page tree does not exist.")
     if collection_id == audience.collection_id:
         return
@@ -109,10 +109,10 @@ def map_audience(source_id: int, audience_id: int, collection_id: int | None, *,
     _run_soon(source)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def accept_losses(source_id: int, *, actor: Member) -> None:
     """Delete the held pages that are gone, and take in those that were rewritten."""
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     held = source.items.filter(state=Item.State.HELD)
     library.remove(held.exclude(outcome=Outcome.DOUBTFUL), actor)
     if held.update(outline=None):
@@ -120,40 +120,34 @@ def accept_losses(source_id: int, *, actor: Member) -> None:
         _run_soon(source)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def keep_held(source_id: int, *, actor: Member) -> None:
     """Show the held pages again as they were. Those that the source has closed to their readers stay hidden."""
-    held = _locked(actor, source_id).items.filter(state=Item.State.HELD)
+    held = access_source(actor, source_id).items.filter(state=Item.State.HELD)
     library.set_state(held.exclude(outcome__in=[Skip.RESTRICTED, Skip.DRAFT]), Item.State.KEPT, actor)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def hold_kept(source_id: int, *, actor: Member) -> None:
-    library.set_state(_locked(actor, source_id).items.filter(state=Item.State.KEPT), Item.State.HELD, actor)
+    library.set_state(access_source(actor, source_id).items.filter(state=Item.State.KEPT), Item.State.HELD, actor)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def bring_back(source_id: int, *, actor: Member) -> None:
     """Sync again the pages whose documents an admin deleted or replaced."""
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     library.forget(library.dismissed_items(source))
     _run_soon(source)
 
 
-@transaction.atomic
+@in_tenant_transaction
 def delete_source(source_id: int, *, keep_documents: bool, actor: Member) -> None:
     """Hidden documents go either way, since nothing could show them again."""
-    source = _locked(actor, source_id)
+    source = access_source(actor, source_id)
     library.remove(source.items.filter(document__hidden=True) if keep_documents else source.items.all(), actor)
     job_of(source).delete()  # a run under way loses its lease
     record(Action.SOURCE_DELETED, actor, source=source.id)
     source.delete()
-
-
-def _locked(actor: Member, source_id: int) -> Source:
-    """A worker locks the job's row in each of its transactions, so this waits for the page that it is writing."""
-    list(job_of(access_source(actor, source_id)).select_for_update())
-    return access_source(actor, source_id)
 
 
 def _run_soon(source: Source) -> None:

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from assistant.documents.arrivals import Upload
 from assistant.documents.models import Collection
-from assistant.documents.uploads import Change, Upload
+from assistant.documents.uploads import Change
 from assistant.errors import UserError
 from assistant.jobs.leases import Lease
 from assistant.sources import library

@@ -14,8 +14,10 @@ from assistant.documents.actions import (
     move_documents,
     share_documents,
 )
+from assistant.documents.arrivals import Upload
 from assistant.documents.models import Collection, Document
-from assistant.documents.uploads import Change, OnCollision, Upload, add_document, clean_path
+from assistant.documents.paths import clean_path
+from assistant.documents.uploads import Change, OnCollision, add_document
 from assistant.errors import UserError
 from assistant.sources.models import Item, Source
 from assistant.tenants.access import EVERYONE, principal_names
@@ -35,8 +37,7 @@ def dismissed_items(source: Source) -> QuerySet[Item]:
 
 
 def owned_document(item: Item) -> Document | None:
-    documents = Document.objects.filter(id=item.document_id or 0, deleted=False).exclude(origin_url="")
-    return documents.select_for_update(no_key=True).first()
+    return Document.objects.filter(id=item.document_id or 0, deleted=False).exclude(origin_url="").first()
 
 
 def set_state(items: QuerySet[Item], state: Item.State, actor: Member) -> None:

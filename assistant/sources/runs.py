@@ -11,6 +11,7 @@ from itertools import islice
 from django.db import DatabaseError, transaction
 from django.utils import timezone
 
+from assistant.disk import is_disk_full
 from assistant.errors import UserError
 from assistant.jobs.leases import Lease, LeaseLost
 from assistant.sources import library
@@ -88,9 +89,9 @@ class Turn:
             problems = [intake.take(page, step) for page in found.pages]
         except SourceError as error:
             self._fail(step, error)
-        except (LeaseLost, DatabaseError):
-            raise
         except Exception as error:  # one odd page must not stall the source
+            if isinstance(error, LeaseLost | DatabaseError) or is_disk_full(error):
+                raise
             logger.exception("a step of a sync failed", extra={"fields": {"source": self._source.id}})
             self._fail(step, SourceError(f"Unexpected {type(error).__name__}; see the log."))
         else:

@@ -6,17 +6,20 @@ from dataclasses import fields
 
 from django.db import transaction
 
+from assistant.documents.files import files_in
 from assistant.documents.models import Chunk, Content, Document, Picture, Version
 from assistant.documents.stages import version_to_index
 from assistant.jobs.leases import Lease
+from assistant.jobs.queue import Postponed
 from ingestion.blocks import Block
-from ingestion.errors import ParseError
+from ingestion.errors import ParseError, ReaderCrashed
 from ingestion.extract import Extraction
 from ingestion.guard import extract_guarded
 from retrieval.entries import embedding_text
 
 BATCH_SECONDS = 1.0
 BATCH_CHUNKS = 192
+CRASHES_TO_BLAME_A_FILE = 3
 
 
 def parse_some(documents: list[Document], lease: Lease) -> list[Document]:
@@ -33,6 +36,8 @@ def parse_some(documents: list[Document], lease: Lease) -> list[Document]:
             try:
                 extractions.append((version, _extract(document, version)))
             except ParseError as error:
+                if isinstance(error, ReaderCrashed) and lease.jobs[0].attempts < CRASHES_TO_BLAME_A_FILE:
+                    raise  # something else may have killed the reader
                 fail_version(version, str(error))
     if extractions:
         _save(extractions, lease)
@@ -53,13 +58,19 @@ def _extract(document: Document, version: Version) -> Extraction:
         with version.file.open("rb") as file:
             data = file.read()
     except FileNotFoundError:
+        if not files_in(document.tenant_id):
+            raise Postponed("A worker sees none of the stored files. Give all processes the same storage.") from None
         raise ParseError(f"The stored copy of {document.filename} is missing. Delete it and upload it again.") from None
+    except OSError:  # may be this file's alone, so it uses up attempts
+        raise
+    except Exception as error:
+        raise Postponed(f"The bucket cannot be read ({type(error).__name__}).") from error
     return extract_guarded(document.filename, data)
 
 
 @transaction.atomic
 def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
-    tenant_id = lease.jobs[0].tenant_id
+    lease.confirm()
     ids = [version.id for version, _ in extractions]
     # A retried version may still have its rows, and those may be in the index already.
     has_chunks = set(Chunk.objects.filter(version_id__in=ids, ordinal=0).values_list("version_id", flat=True))
@@ -88,14 +99,13 @@ def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
             start=chunk.start,
             end=chunk.end,
             note=chunk.note,
-            digest=_digest(tenant_id, embedding_text(version.title, chunk.headings, chunk.text)),
+            digest=_digest(lease.tenant_id, embedding_text(version.title, chunk.headings, chunk.text)),
         )
         for version, extraction in extractions
         if version.id not in has_chunks
         for ordinal, chunk in enumerate(extraction.chunks)
     )
     Chunk.objects.bulk_create(chunks, batch_size=1000)
-    lease.confirm()
 
 
 def _stored(block: Block) -> dict[str, object]:

@@ -3,15 +3,16 @@
 from itertools import islice
 
 import numpy as np
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import F, Q
 
 from assistant.documents.access import index_labels
+from assistant.documents.files import delete_files
 from assistant.documents.indexes import opened
 from assistant.documents.models import Chunk, ChunkVector, Document, SearchIndex, Version
 from assistant.documents.stages import version_to_index
 from assistant.jobs.leases import Lease, LeaseLost
+from assistant.jobs.locks import tenant_transaction
 from retrieval.entries import chunk_terms
 from retrieval.index import IndexEntry
 
@@ -20,19 +21,18 @@ ENTRIES_PER_WRITE = 500
 
 def publish(documents: list[Document], indexes: list[SearchIndex], lease: Lease) -> None:
     targets = {version.id: (document, version) for document in documents if (version := version_to_index(document))}
-    tenant_id = lease.jobs[0].tenant_id
-    written = [chunk_id for index in indexes for chunk_id in _write(tenant_id, targets, index)]
+    written = [chunk_id for index in indexes for chunk_id in _write(lease.tenant_id, targets, index)]
     try:
         _switch([version.id for _, version in targets.values() if version.state in Version.PENDING], lease)
     except LeaseLost:
         # The new holder may have removed these rows already, and would then never look for their entries.
         alive = set(Chunk.objects.filter(version_id__in=targets).values_list("id", flat=True))
         for index in indexes:
-            opened(index).delete(tenant_id, sorted(set(written) - alive))
+            opened(index).delete(lease.tenant_id, sorted(set(written) - alive))
         raise
 
 
-def clear_away(documents: list[Document], indexes: list[SearchIndex]) -> None:
+def clear_away(documents: list[Document], indexes: list[SearchIndex], lease: Lease) -> None:
     """Remove the chunks of replaced and failed versions, and all that a deleted document has left."""
     ids = [document.id for document in documents]
     deleted = list(Document.objects.filter(id__in=ids, deleted=True).values_list("id", flat=True))
@@ -42,12 +42,13 @@ def clear_away(documents: list[Document], indexes: list[SearchIndex]) -> None:
     chunks = Chunk.objects.filter(version_id__in=stale_ids)
     if chunk_ids := list(chunks.values_list("id", flat=True)):
         for index in indexes:
-            opened(index).delete(documents[0].tenant_id, chunk_ids)
-        chunks.only("id").delete()
+            opened(index).delete(lease.tenant_id, chunk_ids)
+        with tenant_transaction(lease.tenant_id):
+            chunks.only("id").delete()
     if deleted:
-        for name in Version.objects.filter(document_id__in=deleted).values_list("file", flat=True):
-            default_storage.delete(name)
-        Document.objects.filter(id__in=deleted).delete()
+        delete_files(Version.objects.filter(document_id__in=deleted).values_list("file", flat=True))
+        with tenant_transaction(lease.tenant_id):
+            Document.objects.filter(id__in=deleted).delete()
 
 
 def _write(tenant_id: int, targets: dict[int, tuple[Document, Version]], index: SearchIndex) -> list[int]:
@@ -79,7 +80,7 @@ def _write(tenant_id: int, targets: dict[int, tuple[Document, Version]], index: 
 @transaction.atomic
 def _switch(version_ids: list[int], lease: Lease) -> None:
     """A version that was replaced in the meantime is no longer indexing, and so is passed over."""
+    lease.confirm()
     versions = Version.objects.filter(id__in=version_ids, state=Version.State.INDEXING)
     versions.update(state=Version.State.READY, percent=100)
     Document.objects.filter(latest_id__in=version_ids, latest__state=Version.State.READY).update(current=F("latest"))
-    lease.confirm()

@@ -12,10 +12,12 @@ from django.views.decorators.http import require_POST
 
 from assistant.documents.access import NO_SUCH_DOCUMENT, access_collection, in_care_of
 from assistant.documents.actions import retry_documents
+from assistant.documents.arrivals import Upload, unpacked
 from assistant.documents.collections import default_collection
 from assistant.documents.library import progress_of
+from assistant.documents.paths import clean_path
 from assistant.documents.readers import Audiences
-from assistant.documents.uploads import Collision, OnCollision, Upload, add_document, clean_path, unpacked
+from assistant.documents.uploads import Collision, OnCollision, add_document
 from assistant.errors import UserError
 from assistant.tenants.access import one_of
 from assistant.tenants.models import Member

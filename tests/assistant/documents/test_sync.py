@@ -1,8 +1,11 @@
 """Whatever happens during a job, readers see one whole version and the index ends up matching the database."""
 
+import errno
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
+from botocore.exceptions import EndpointConnectionError
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
@@ -14,6 +17,7 @@ from assistant.documents.search import search_documents
 from assistant.documents.stages import embed, parse
 from assistant.jobs.models import Job
 from assistant.jobs.runner import Runner
+from ingestion.errors import ReaderCrashed
 from retrieval.index import IndexUnavailable
 from retrieval.types import Question
 from tests.cast import REFUND_QUESTION, REFUNDS, chunk_ids, found, indexed_ids, run_jobs
@@ -145,6 +149,43 @@ def test_a_file_that_keeps_crashing_its_job_fails_and_can_be_retried(cast, monke
     actions.retry_documents([bad.id], actor=cast.admin)
     run_jobs()
     assert sorted(found(cast.agent, REFUND_QUESTION)) == ["bad.md", "good.md"]
+
+
+def test_a_file_is_blamed_for_a_dead_reader_only_if_that_happens_each_time(cast, monkeypatch):
+    extract, crashes = parse.extract_guarded, {"unlucky.md": 2, "damaged.md": 99}
+
+    def read(name, data):
+        crashes[name] -= 1
+        if crashes[name] >= 0:
+            raise ReaderCrashed(f"{name} crashed its reader")
+        return extract(name, data)
+
+    monkeypatch.setattr(parse, "extract_guarded", read)
+    documents = [cast.upload(name, REFUNDS, run=False) for name in crashes]
+    for _ in range(3):
+        run_due_jobs()
+    outcomes = [document.versions.values_list("state", "error").get() for document in documents]
+    assert outcomes == [("ready", ""), ("failed", "damaged.md crashed its reader")]
+
+
+@pytest.mark.parametrize(
+    ("error", "cause"),
+    [
+        (OSError(errno.ENOSPC, "full"), "disk is full"),
+        (EndpointConnectionError(endpoint_url=""), "bucket cannot be read"),
+        (FileNotFoundError(), "sees none of the stored files"),
+    ],
+)
+def test_an_upload_outlasts_trouble_with_the_storage(cast, monkeypatch, error, cause):
+    cast.upload("refunds.md", REFUNDS, run=False)
+    with monkeypatch.context() as patch:
+        for method in ("open", "listdir"):
+            patch.setattr(default_storage, method, Mock(side_effect=error))
+        for _ in range(7):
+            run_due_jobs()
+    assert cause in Job.objects.get().error
+    run_due_jobs()
+    assert found(cast.agent, REFUND_QUESTION) == ["refunds.md"]
 
 
 def test_a_long_document_reports_progress_and_gives_way_to_another_tenant(cast, monkeypatch):

@@ -1,15 +1,22 @@
+from unittest.mock import Mock
+
 import pytest
 from django.core.files.storage import default_storage
+from django.db import transaction
 from hypothesis import given
 from hypothesis import strategies as st
 
 from assistant.documents import actions, uploads
 from assistant.documents.access import Narrowing
+from assistant.documents.arrivals import Upload
+from assistant.documents.files import NOTES, files_in
 from assistant.documents.models import Version
+from assistant.documents.paths import clean_path
 from assistant.documents.search import search_documents
-from assistant.documents.uploads import Change, Collision, OnCollision, Upload, add_document, add_documents, clean_path
+from assistant.documents.uploads import Change, Collision, OnCollision, add_document, add_documents
 from assistant.documents.upsert import put_document
 from assistant.errors import UserError
+from assistant.jobs import runner
 from assistant.jobs.models import Job
 from ingestion.limits import MAX_FILE_BYTES
 from retrieval.types import Question
@@ -72,6 +79,29 @@ def test_a_failed_commit_leaves_no_file(cast, monkeypatch):
     with pytest.raises(TypeError):
         cast.upload("b.md", "two")
     assert (default_storage.listdir(str(cast.tenant.id)), Version.objects.count()) == (stored, 1)
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_files_whose_rows_never_commit_are_removed_by_the_next_worker(cast, monkeypatch):
+    cast.upload("kept.md", "one", run=False)
+    stored = set(files_in(cast.tenant.id))
+    with transaction.atomic():
+        cast.upload("rolled-back.md", "two", run=False)
+        transaction.set_rollback(True)
+    with monkeypatch.context() as patch:
+        patch.setattr(uploads, "request_sync", Mock(side_effect=Killed))
+        with pytest.raises(Killed):
+            cast.upload("killed.md", "three", run=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(transaction, "on_commit", Mock())  # killed just after the commit
+        stored.add(cast.upload("committed.md", "four", run=False).latest.file.name)
+    assert len(set(files_in(cast.tenant.id)) - stored) == 2
+    monkeypatch.setattr(runner, "_chores_due", 0)
+    run_jobs()
+    assert (set(files_in(cast.tenant.id)), files_in(NOTES)) == (stored, [])
 
 
 def test_a_lead_cannot_replace_what_they_may_not_read(cast):

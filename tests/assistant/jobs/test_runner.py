@@ -105,7 +105,7 @@ def test_a_live_lease_is_respected_and_an_expired_one_cannot_commit(handle):
     done = []
     handle(lambda lease: done.extend(subjects(lease)))
     add([1])
-    with new_lease() as slow:
+    with new_lease(1) as slow:
         slow.take([Job.objects.get().id])
         assert not Runner().run_batch()
         Job.objects.update(lease_until=timezone.now() - timedelta(seconds=1))

@@ -10,10 +10,15 @@ from django.utils import timezone
 from assistant.audit.models import Event
 from assistant.chat.models import Conversation, Turn
 from assistant.documents import actions
+from assistant.documents.files import files_in
 from assistant.documents.indexes import live_index, opened
 from assistant.errors import UserError
 from assistant.jobs.models import Job
+from assistant.operations import tasks
 from assistant.operations.backup import stored_models
+from assistant.operations.erase import request_erasure
+from assistant.tenants.access import built_in_admin
+from assistant.tenants.actions import ensure_tenant
 from assistant.tenants.models import Member, Tenant
 from tests.cast import REFUND_QUESTION, REFUNDS, found, indexed_ids, run_jobs
 from tests.sockets import ask
@@ -56,10 +61,24 @@ async def test_an_erased_tenant_leaves_nothing_and_its_neighbour_whole(cast, cli
     assert client.post("/company/erase", {"name": "Other"}).status_code == 400
     assert Tenant.objects.count() == 2
     client.post("/company/erase", {"name": "Acme"})
+    assert client.get("/company").status_code == 302
+    run_jobs()
     assert not any(trace in everything_stored().lower() for trace in ["zebrafinch", "acme"])
     assert (indexed_ids(cast.tenant), default_storage.exists(file)) == ([], False)
     assert not Event.objects.filter(tenant_id=cast.tenant.id).exists()
     assert found(cast.stranger, REFUND_QUESTION) == ["refunds.md"]
+
+
+def test_a_tenant_that_is_being_erased_frees_its_name_and_is_finished_in_turns(cast, monkeypatch):
+    cast.upload("refunds.md", REFUNDS)
+    request_erasure(cast.tenant)
+    successor = built_in_admin(ensure_tenant("Acme"))
+    cast.upload("new.md", REFUNDS, actor=successor, run=False)
+    monkeypatch.setattr(tasks, "BATCH_SECONDS", 0)
+    run_jobs()
+    assert not Tenant.objects.filter(id=cast.tenant.id).exists()
+    assert (indexed_ids(cast.tenant), files_in(cast.tenant.id), Job.objects.count()) == ([], [], 0)
+    assert found(successor, REFUND_QUESTION) == ["new.md"]
 
 
 def test_the_storage_limit_counts_versions_and_deleting_frees_it(cast):

@@ -40,7 +40,7 @@ def connect(cast, server, path="/sitemap.xml", credentials=None):
 
 def take_turn(source):
     """Run the source's job once if it is due. Nothing is indexed, which keeps these tests quick."""
-    with new_lease() as lease:
+    with new_lease(source.tenant_id) as lease:
         lease.take([job.id for job in job_of(source)])
         if lease.jobs:
             _run(lease)

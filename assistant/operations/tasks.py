@@ -1,0 +1,23 @@
+"""The job that erases a tenant."""
+
+import time
+
+from assistant.jobs.leases import Lease
+from assistant.jobs.models import Job
+from assistant.jobs.queue import Postponed, handles
+from assistant.operations.erase import ERASE_JOB, erase_some
+from retrieval.index import IndexUnavailable
+
+BATCH_SECONDS = 2.0
+
+
+@handles(ERASE_JOB)
+def erase_in_turns(lease: Lease) -> list[Job]:
+    deadline = time.monotonic() + BATCH_SECONDS
+    try:
+        while erase_some(lease.tenant_id):
+            if time.monotonic() > deadline:
+                return []
+    except IndexUnavailable as error:
+        raise Postponed(str(error)) from error
+    return lease.jobs
