@@ -27,8 +27,10 @@ class Admin:
         """Found a new company."""
         self.tenant = f"company-{uuid4().hex[:8]}"
         self.email = f"admin@{self.tenant}.example"
-        link = urlsplit(install.run("invite", self.email, "--tenant", self.tenant, "--admin").strip()).path
-        return self._enter(link, name="Admin")
+        return self.accept(install.run("invite", self.email, "--tenant", self.tenant, "--admin"))
+
+    def accept(self, link):
+        return self._enter(urlsplit(link.strip()).path, name="Admin")
 
     def sign_in(self, email):
         return self._enter("/sign-in", email=email)

@@ -24,13 +24,13 @@ class Deployment:
         self.proxy, self.certificate = nginx(install.folder, port, [web.url for web in self.webs])
         for process in (cleanup.enter_context(self.proxy), *self.webs, self.worker, self.beat):
             process.wait()
-        self._database = cleanup.enter_context(psycopg.connect(install.settings["DATABASE_URL"], autocommit=True))
 
     def visitor(self):
         return Admin(self.proxy.url, self.certificate)
 
     def rows(self, query, *parameters):
-        return self._database.execute(query, parameters).fetchall()
+        with psycopg.connect(self.install.settings["DATABASE_URL"]) as database:
+            return database.execute(query, parameters).fetchall()
 
     def count_ready(self, document_ids):
         return self.rows("SELECT count(current_id) FROM documents_document WHERE id = ANY(%s)", document_ids)[0][0]

@@ -75,6 +75,8 @@ class Process:
         child, self._child = self._child, None
         if child is None:
             return
+        if how == signal.SIGKILL:
+            child.send_signal(signal.SIGSTOP)  # so that it gets no further while its children are listed
         family = psutil.Process(child.pid).children(recursive=True) if child.poll() is None else []
         child.send_signal(how or self._stop_signal)
         with suppress(subprocess.TimeoutExpired):

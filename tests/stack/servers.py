@@ -43,10 +43,11 @@ def _hand_over(folder):
 def postgresql(folder):
     programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
     port, data = free_port(), folder / "postgresql"
-    data.mkdir()
-    _hand_over(data)
-    initdb = [program("initdb", *programs), "-D", data, "-U", "footnote", "-A", "trust", "--no-sync"]
-    subprocess.run([*initdb, "-E", "UTF8", "--locale=C.UTF-8"], check=True, capture_output=True, **unprivileged())
+    if not data.exists():
+        data.mkdir()
+        _hand_over(data)
+        initdb = [program("initdb", *programs), "-D", data, "-U", "footnote", "-A", "trust", "--no-sync"]
+        subprocess.run([*initdb, "-E", "UTF8", "--locale=C.UTF-8"], check=True, capture_output=True, **unprivileged())
     is_ready = [program("pg_isready", *programs), "-q", "-h", HOST, "-p", str(port), "-U", "footnote"]
     return Process(
         "postgresql",

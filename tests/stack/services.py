@@ -37,12 +37,15 @@ class Services:
     def new_database(self):
         """The URL of an empty database, which is dropped afterwards."""
         name = f"footnote_test_{uuid4().hex}"
-        with psycopg.connect(self.urls["DATABASE"], autocommit=True) as server:
-            server.execute(f"CREATE DATABASE {name}")
-            try:
-                yield urlsplit(self.urls["DATABASE"])._replace(path=f"/{name}").geturl()
-            finally:
-                server.execute(f"DROP DATABASE {name} WITH (FORCE)")
+        self._execute(f"CREATE DATABASE {name}")
+        try:
+            yield urlsplit(self.urls["DATABASE"])._replace(path=f"/{name}").geturl()
+        finally:
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.urls["DATABASE"], autocommit=True) as server:  # anew, since a test may have killed it
+            server.execute(statement)
 
     @contextmanager
     def new_bucket(self):

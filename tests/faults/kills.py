@@ -1,0 +1,96 @@
+"""Kills the processes of a busy install. The seed fixes each choice, but not how far a process has got by then."""
+
+import os
+import signal
+import time
+from collections import Counter
+from contextlib import suppress
+from itertools import cycle, islice
+from random import Random
+
+import psutil
+
+from tests.faults.workload import REQUESTS
+from tests.stack.processes import wait_until
+
+SEED = int(os.environ.get("FOOTNOTE_TEST_SEED", "1"))
+COMMANDS = {"ingest", "backup", "reindex"}
+
+
+def kill_count(default):
+    return int(os.environ.get("FOOTNOTE_TEST_KILLS", default))
+
+
+class Killer:
+    def __init__(self, workload, servers=()):
+        self.workload, self.target, self.random = workload, workload.target, Random(workload.seed)
+        self.processes = self.target.processes | dict(servers)
+        self.kills = Counter()  # by victim and operation
+        self._command_seconds = {}
+
+    def run(self, victims, count):
+        """Go round the victims until there have been this many kills."""
+        with self.workload.running():
+            for victim in islice(cycle(victims), count):
+                time.sleep(self.random.uniform(0.3, 1.5))
+                kill = self._command if victim in COMMANDS else self._parser if victim == "parser" else self._process
+                while not (operation := kill(victim)):
+                    pass
+                self.kills[victim, operation] += 1
+
+    def report(self):
+        victims, operations = (Counter(kill[n] for kill in self.kills.elements()) for n in (0, 1))
+        counts = {
+            "kills by process": victims,
+            "kills by operation": operations,
+            "acknowledged": self.workload.acknowledged,
+            "cut short or refused": +self.workload.cut_short,
+        }
+        return "\n".join(f"{name} ({each.total()}): {dict(each.most_common())}" for name, each in counts.items())
+
+    def restart(self, name):
+        self.processes[name].start().wait()
+
+    def _process(self, name):
+        operation = self._aim(REQUESTS)
+        self.processes[name].kill()
+        self.restart(name)
+        if name == "worker":  # else the next kills would all fall on its start-up
+            jobs = "SELECT runs FROM jobs_stagetotal WHERE stage = 'parse'"
+            before = self.target.rows(jobs)
+            wait_until(lambda: self.target.rows(jobs) != before, "the worker to work")
+        return operation
+
+    def _parser(self, _):
+        """A parser is busy for a moment only, so it is frozen, and killed once a file has had time to reach it."""
+        owner = psutil.Process(self.processes.get("worker", self.processes["web"]).pid)
+        with suppress(psutil.NoSuchProcess):
+            child = wait_until(owner.children, "a parser")[0]
+            child.send_signal(signal.SIGSTOP)
+            try:
+                operation = self._aim(["upload", "replacement"])
+                time.sleep(self.random.uniform(0, 1))
+            finally:
+                child.kill()
+            return operation
+
+    def _command(self, name):
+        """Its first run is whole, and times it. Later ones are killed in their second half, which is past start-up."""
+        started, seconds = time.monotonic(), self._command_seconds.get(name)
+        with self.workload.command(name, self.random) as process:
+            if seconds:
+                time.sleep(self.random.uniform(0.4, 1) * seconds)
+                process.kill()
+        if process.returncode == -signal.SIGKILL:
+            return name
+        assert process.returncode == 0, self.workload.faults
+        self._command_seconds[name] = min(time.monotonic() - started, 0.8 * seconds if seconds else 60)
+        return None
+
+    def _aim(self, operations):
+        """Return at a random point of the next request of a random kind."""
+        operation = self.random.choice(operations)
+        self.workload.began[operation].clear()
+        assert self.workload.began[operation].wait(240), f"no {operation} began"
+        time.sleep(self.random.random() * self.workload.seconds[operation])
+        return operation
