@@ -16,8 +16,6 @@ from assistant.chat.sentences import check_answer
 from assistant.chat.turn import follow_turn, start_turn, stop_turn
 from assistant.threads import in_query_thread, in_search_thread
 
-PIECE_SECONDS = 0.03  # a fast model's tokens are sent a few at a time
-
 _watchers: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only weakly
 
 
@@ -50,7 +48,6 @@ class Asking:
                     deltas = await in_query_thread(self._begin_deltas, progress.findings)
                 if piece := await in_search_thread(deltas.grow, progress.text):
                     yield piece
-                await asyncio.sleep(PIECE_SECONDS)
         answer = await self.answer()
         if piece := deltas.finish(answer.answer) if deltas else answer.answer:
             yield piece

@@ -2,18 +2,14 @@
 
 import logging
 
-from django.db import OperationalError
 from django.http import JsonResponse
 from pydantic import BaseModel, Field
 
-from assistant.disk import DISK_FULL, is_disk_full
-from assistant.errors import Throttled, UserError
-from retrieval.index import IndexUnavailable
-from retrieval.models import ModelError
+from assistant.errors import Throttled, Unavailable, UserError
+from assistant.outages import SERVER_FAULT, outage_behind
 
 logger = logging.getLogger(__name__)
 
-SERVER_FAULT = "The server could not finish this. An admin can find the cause in the log."
 CODES = {
     400: "invalid_request",
     401: "invalid_token",
@@ -63,11 +59,8 @@ def explained(error: Exception) -> ApiError:
     if isinstance(error, Throttled):
         return ApiError(429, str(error), retry_after=error.retry_after)
     if isinstance(error, UserError):
-        return ApiError(error.status, str(error))
+        return ApiError(error.status, str(error), retry_after=5 if isinstance(error, Unavailable) else 0)
     logger.error("an API request failed", exc_info=error)
-    if is_disk_full(error):
-        return ApiError(503, DISK_FULL, retry_after=30)
-    if isinstance(error, IndexUnavailable | ModelError | OperationalError):
-        what = "The database" if isinstance(error, OperationalError) else "Search"
-        return ApiError(503, f"{what} is unavailable. `footnote doctor` tells an admin why.", retry_after=5)
+    if outage := outage_behind(error):
+        return explained(outage)
     return ApiError(500, SERVER_FAULT)

@@ -1,6 +1,6 @@
 """The pieces that requests and replies are made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date
 from typing import Annotated, Generic, TypeVar
 
@@ -44,8 +44,8 @@ class Page(BaseModel, Generic[Item]):
     next: int | None = Field(description="Pass it as `after` for the next page. Null on the last page.")
 
 
-def page_of(rows: QuerySet[Row], paging: Paging, shown: Callable[[Row], Item]) -> dict[str, object]:
+def page_of(rows: QuerySet[Row], paging: Paging, shown: Callable[[list[Row]], Iterable[object]]) -> dict[str, object]:
     """By id, so that rows which come and go between two pages make no other row skip or repeat."""
     found = list(rows.filter(pk__gt=paging.after).order_by("pk")[: paging.limit + 1])
     last = found[paging.limit - 1].pk if len(found) > paging.limit else None
-    return {"items": [shown(row) for row in found[: paging.limit]], "next": last}
+    return {"items": list(shown(found[: paging.limit])), "next": last}

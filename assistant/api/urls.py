@@ -13,9 +13,10 @@ from ninja.operation import Operation
 
 from assistant.api import completions
 from assistant.api.caller import undeclared
-from assistant.api.errors import SERVER_FAULT, ApiError, explained
+from assistant.api.errors import ApiError, explained
 from assistant.api.reference import openapi_document, sections
 from assistant.api.rest import ask, collections, documents, grants, people, search
+from assistant.outages import SERVER_FAULT
 
 
 class _Api(NinjaAPI):

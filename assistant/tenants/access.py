@@ -41,7 +41,9 @@ def principal_names(actor: Member) -> dict[str, str]:
 
 def checked_principals(actor: Member, principals: Iterable[str]) -> set[str]:
     wanted = set(principals)
-    if not wanted <= principal_names(actor).keys():
+    groups = map(group_principal, managed_groups(actor).values_list("id", flat=True))
+    members = map(member_principal, managed_members(actor).values_list("id", flat=True))
+    if not wanted <= {EVERYONE, *groups, *members}:
         raise NotFound("This group or member does not exist.")
     return wanted
 

@@ -6,7 +6,7 @@ from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from assistant.disk import DISK_FULL, is_disk_full
+from assistant.outages import SERVER_FAULT, outage_behind
 from assistant.web.requests import wants_json
 
 _TITLES = {
@@ -14,8 +14,7 @@ _TITLES = {
     404: "Not found",
     429: "Too many tries",
     500: "Something went wrong",
-    503: "Search is unavailable",
-    507: "The disk is full",
+    503: "Footnote is unavailable",
 }
 
 
@@ -42,6 +41,6 @@ def no_such_page(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if is_disk_full(sys.exception()):
-        return failure(request, 507, DISK_FULL)
-    return failure(request, 500, "The server could not finish this. Try again; an admin can find the cause in the log.")
+    if (error := sys.exception()) and (outage := outage_behind(error)):
+        return failure(request, outage.status, str(outage))
+    return failure(request, 500, SERVER_FAULT)

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.http import HttpResponse
 from django.http.request import split_domain_port, validate_host
 
-from assistant.transport import LARGEST_UPLOAD, Application, Message, Receive, Send, bounded_body, header
+from assistant.transport import LARGEST_UPLOAD, Application, Message, bounded_body, header
 from ingestion.limits import MAX_FILE_BYTES, MB
 
 
@@ -13,17 +13,10 @@ def is_local_origin(origin: str, host: str) -> bool:
     return origin == f"http://{host}" and validate_host(split_domain_port(host)[0], settings.LOOPBACK_HOSTS)
 
 
-def same_origin_only(application: Application) -> Application:
-    """Refuse a socket that another site, or another port of this host, opens with the member's cookie."""
-
-    async def guarded(scope: Message, receive: Receive, send: Send) -> None:
-        origin = header(scope, "origin")
-        if origin and (origin == settings.PUBLIC_URL or is_local_origin(origin, header(scope, "host"))):
-            await application(scope, receive, send)
-        else:
-            await send({"type": "websocket.close"})
-
-    return guarded
+def is_same_origin(scope: Message) -> bool:
+    """Another site, or another port of this host, could open a socket with the member's cookie."""
+    origin = header(scope, "origin")
+    return bool(origin) and (origin == settings.PUBLIC_URL or is_local_origin(origin, header(scope, "host")))
 
 
 def one_upload_at_most(application: Application) -> Application:

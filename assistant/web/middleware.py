@@ -4,12 +4,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect, JsonRes
 from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
-from assistant.disk import is_disk_full
 from assistant.errors import UserError
 from assistant.web.failures import failure
 from assistant.web.requests import wants_json
-from retrieval.index import IndexUnavailable
-from retrieval.models import ModelError
 
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; "
@@ -26,10 +23,4 @@ class PageMiddleware(MiddlewareMixin):
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if is_disk_full(error):
-            return None  # logged, and then named by `server_error`, as when it is met outside a view
-        if isinstance(error, IndexUnavailable | ModelError):
-            return failure(
-                request, 503, "Search is unavailable. Try again shortly; `footnote doctor` tells an admin why."
-            )
         return failure(request, error.status, str(error)) if isinstance(error, UserError) else None

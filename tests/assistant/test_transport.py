@@ -2,7 +2,14 @@ import pytest
 from asgiref.testing import ApplicationCommunicator
 from django.core.asgi import get_asgi_application
 
+from assistant.asgi import application
 from assistant.web import guards
+
+
+async def test_a_socket_to_an_unknown_path_is_closed():
+    headers = [(b"host", b"localhost"), (b"origin", b"http://localhost")]
+    peer = ApplicationCommunicator(application, {"type": "websocket", "path": "/ws/other", "headers": headers})
+    assert await peer.receive_output(10) == {"type": "websocket.close"}
 
 
 @pytest.mark.parametrize(("declared", "pieces", "status"), [([], 1, 200), ([], 2, 413), ([b"1001"], 0, 413)])

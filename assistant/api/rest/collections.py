@@ -1,3 +1,5 @@
+from functools import partial
+
 from django.db import transaction
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
@@ -33,7 +35,7 @@ class CollectionChange(Body):
 @router.get("/collections", response=Page[Collection], auth=MEMBER_READS)
 def list_collections(request: Request, paging: Query[Paging]) -> object:
     """Those that the member may read."""
-    return page_of(readable_collections(request.auth.member), paging, _collection)
+    return page_of(readable_collections(request.auth.member), paging, partial(map, _collection))
 
 
 @router.post("/collections", response={201: Collection}, auth=ADMIN_WRITES)

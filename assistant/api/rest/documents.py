@@ -1,4 +1,5 @@
 from datetime import datetime
+from functools import partial
 from typing import Annotated, Literal
 
 from django.db import transaction
@@ -73,7 +74,7 @@ def list_documents(request: Request, wanted: Query[DocumentFilter]) -> object:
     member = request.auth.member
     filters = {"collection_id": wanted.collection, "outside_id": wanted.outside_id, "latest__state": wanted.state}
     documents = readable_documents(member).filter(**{key: value for key, value in filters.items() if value is not None})
-    return page_of(documents.select_related("collection", "current", "latest"), wanted, _document)
+    return page_of(documents.select_related("collection", "current", "latest"), wanted, partial(map, _document))
 
 
 @router.post("/documents", response={200: Uploaded, 201: Uploaded}, auth=LEAD_WRITES)

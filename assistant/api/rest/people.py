@@ -1,6 +1,9 @@
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
+from django.db.models import Model
 from ninja import Query, Router, Status
 from pydantic import BaseModel, Field
 
@@ -70,10 +73,10 @@ def read_me(request: Request) -> Me:
 
 @router.get("/members", response=Page[Member], auth=ADMIN_READS)
 def list_members(request: Request, wanted: Query[MemberFilter]) -> object:
-    members = managed_members(request.auth.member).prefetch_related("groups")
+    members = managed_members(request.auth.member)
     if wanted.email is not None:
         members = members.filter(email=actions.normal_email(wanted.email))
-    return page_of(members, wanted, _member)
+    return page_of(members, wanted, _members)
 
 
 @router.post("/members", response={201: Member}, auth=ADMIN_WRITES)
@@ -103,7 +106,7 @@ def issue_link(request: Request, member_id: Id) -> Link:
 
 @router.get("/groups", response=Page[Group], auth=ADMIN_READS)
 def list_groups(request: Request, paging: Query[Paging]) -> object:
-    return page_of(managed_groups(request.auth.member).prefetch_related("members"), paging, _group)
+    return page_of(managed_groups(request.auth.member), paging, _groups)
 
 
 @router.post("/groups", response={201: Group}, auth=ADMIN_WRITES)
@@ -129,10 +132,37 @@ def delete_group(request: Request, group_id: Id) -> Status:
 
 
 def _member(member: models.Member) -> Member:
-    groups = sorted(group.id for group in member.groups.all())
-    role = models.Member.Role(member.role)
-    return Member(id=member.id, email=member.email, name=member.name, role=role, active=member.is_active, groups=groups)
+    return _members([member])[0]
+
+
+def _members(members: Sequence[models.Member]) -> list[Member]:
+    groups = _memberships(members, "member", "group")
+    return [
+        Member(
+            id=each.id,
+            email=each.email,
+            name=each.name,
+            role=models.Member.Role(each.role),
+            active=each.is_active,
+            groups=groups[each.id],
+        )
+        for each in members
+    ]
 
 
 def _group(group: models.Group) -> Group:
-    return Group(id=group.id, name=group.name, members=sorted(member.id for member in group.members.all()))
+    return _groups([group])[0]
+
+
+def _groups(groups: Sequence[models.Group]) -> list[Group]:
+    members = _memberships(groups, "group", "member")
+    return [Group(id=each.id, name=each.name, members=members[each.id]) for each in groups]
+
+
+def _memberships(rows: Sequence[Model], side: str, other_side: str) -> dict[int, list[int]]:
+    """Ids only: a page of groups can have thousands of members, and building a model for each is slow."""
+    pairs = models.Group.members.through.objects.filter(**{f"{side}__in": rows}).values_list(side, other_side)
+    ids = defaultdict(list)
+    for row_id, other_id in sorted(pairs):
+        ids[row_id].append(other_id)
+    return ids

@@ -60,8 +60,8 @@ class Program:
             yield client
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 10
+def eventually(condition, seconds=10):
+    deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
