@@ -1,6 +1,10 @@
+from collections.abc import Container, Iterable
+from html import escape as escaped
+
 from django import template
 from django.urls import reverse
 from django.utils.html import escape, format_html, format_html_join
+from django.utils.safestring import mark_safe
 
 from assistant.documents.library import manages
 from assistant.web.layout import Marked
@@ -25,6 +29,28 @@ def nav_link(context: template.RequestContext, route: str, label: str, icon_name
 def unfolded(context: template.RequestContext) -> str:
     """In the chat, the sidebar's sections fold away to leave room for the conversations."""
     return "" if context.request.path == "/" or context.request.path.startswith("/chat/") else "open"
+
+
+@register.simple_tag
+def options(pairs: Iterable[tuple[object, str]], chosen: object) -> str:
+    """This and `checkboxes` list every member, which takes a template's own loop ten times as long."""
+    return mark_safe(
+        "".join(
+            f'<option value="{escaped(str(value))}"{" selected" * (value == chosen)}>{escaped(label)}</option>'
+            for value, label in pairs
+        )
+    )
+
+
+@register.simple_tag
+def checkboxes(name: str, pairs: Iterable[tuple[object, str]], chosen: Container[object]) -> str:
+    opening = f'<label class="check"><input type="checkbox" name="{escaped(name)}"'
+    return mark_safe(
+        "".join(
+            f'{opening} value="{escaped(str(value))}"{" checked" * (value in chosen)}>{escaped(label)}</label>'
+            for value, label in pairs
+        )
+    )
 
 
 @register.filter
