@@ -4,14 +4,11 @@
     python -m benchmarks.first_stage measure WORK [--sizes ...]
 
 `load` keeps its work in WORK, and goes on where it stopped. Both start the Elasticsearch of .ci/install-servers, which
-runs as `nobody` under root and must be able to reach WORK. The first 10,000 chunks are real; each further one blends
-the vectors and the words of two of those.
+runs as `nobody` under root and must be able to reach WORK.
 """
 
 import argparse
-import json
 import multiprocessing
-import pickle
 import signal
 import time
 from collections.abc import Iterator, Sequence
@@ -20,20 +17,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 from elasticsearch import Elasticsearch
-from platformdirs import user_cache_path
 from tqdm import tqdm
 
+from benchmarks import blends
+from benchmarks.blends import BATCH, MODELS, splice
 from benchmarks.formats import cpu_name
-from ingestion.extract import extract
 from retrieval import models
-from retrieval.entries import chunk_terms, embedding_text
+from retrieval.entries import chunk_terms
 from retrieval.index import Index, IndexEntry, KeywordLeg, VectorLeg
 from retrieval.indexes import ServerOptions, open_index
 from retrieval.search import Searcher
@@ -42,40 +38,20 @@ from retrieval.types import Passage, Question, Scope, Vector
 from tests.stack import servers
 from tests.stack.processes import Process, wait_until
 
-BATCH = 10_000
 MAX_EMBEDDED = 100_000
 READERS = {"100%": 1, "10%": 10, "0.1%": 1000}  # each may read every nth chunk
 HITS = 50
-MEASURED, WARM_UP, TURNS = 160, 200, 40  # questions
+MEASURED, TURNS = 160, 40  # questions; the rest warm up
 LONG_QUESTION = 40  # terms
 HEAP = "2g"
-MODELS = user_cache_path("footnote") / "models"
 
 
-@dataclass
-class Corpus:
-    """Chunks 0 to BATCH - 1 and the questions. Every later chunk follows from its id."""
-
-    chunks: list[tuple[str, tuple[str, ...], str]]  # title, headings, text
-    vectors: Vector
-    questions: list[str]
-    question_vectors: Vector
+class Corpus(blends.Corpus):
+    """The chunks as an index takes them, and as a search reads them back."""
 
     @cached_property
     def terms(self) -> list[list[str]]:
         return [chunk_terms(*chunk) for chunk in self.chunks]
-
-    def recipes(self, batch: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each chunk of the batch: two real chunks, and the first one's share."""
-        if batch == 0:
-            return np.arange(BATCH), np.arange(BATCH), np.ones(BATCH)
-        random = np.random.default_rng(batch)
-        return random.integers(BATCH, size=BATCH), random.integers(BATCH, size=BATCH), random.uniform(0.5, 0.8, BATCH)
-
-    def batch_vectors(self, batch: int) -> Vector:
-        first, second, share = self.recipes(batch)
-        blends = self.vectors[first] * share[:, None] + self.vectors[second] * (1 - share[:, None])
-        return (blends / np.linalg.norm(blends, axis=1, keepdims=True)).astype(np.float32)
 
     def entries(self, batch: int) -> Iterator[IndexEntry]:
         rows = zip(*self.recipes(batch), self.batch_vectors(batch), strict=True)
@@ -89,9 +65,7 @@ class Corpus:
         recipes = {batch: self.recipes(batch) for batch in {chunk_id // BATCH for chunk_id in chunk_ids}}
         passages = []
         for chunk_id in chunk_ids:
-            first, second, share = (column[chunk_id % BATCH] for column in recipes[chunk_id // BATCH])
-            title, headings, text = self.chunks[first]
-            text = splice(text, self.chunks[second][2], share)
+            title, headings, text = self.blend(*(column[chunk_id % BATCH] for column in recipes[chunk_id // BATCH]))
             names = {"chunk_id": chunk_id, "document_id": chunk_id, "version_id": chunk_id, "path": f"{chunk_id}.md"}
             place = {"page": None, "ordinal": 0, "start": 0, "end": len(text), "changed": date.today()}
             passages.append(Passage(title=title, headings=headings, text=text, **names, **place))
@@ -109,33 +83,8 @@ class Corpus:
         return best[:, 0]
 
 
-def splice(first: Any, second: Any, share: float) -> Any:
-    return first[: round(len(first) * share)] + second[round(len(second) * share) :]
-
-
-def read_rows(folders: Sequence[Path], name: str) -> list[dict[str, str]]:
-    rows = [json.loads(line) for folder in folders for line in (folder / name).read_bytes().splitlines()]
-    return [rows[n] for n in np.random.default_rng(0).permutation(len(rows))]
-
-
-def build_corpus(folders: Sequence[Path]) -> Corpus:
-    found = (
-        (row["title"], tuple(chunk.headings), chunk.text)
-        for row in read_rows(folders, "corpus.jsonl")
-        for chunk in extract("document.md", row["text"].encode()).chunks
-    )
-    chunks = list(islice(found, BATCH))
-    questions = [row["text"] for row in read_rows(folders, "queries.jsonl")][: MEASURED + WARM_UP]
-    if len(chunks) < BATCH or len(questions) < MEASURED + WARM_UP:
-        raise SystemExit(f"Give more folders: this takes {BATCH} chunks and {MEASURED + WARM_UP} questions.")
-    embedder = models.load_embedder(models.DEFAULT_EMBEDDER, MODELS)
-    texts = [embedding_text(*chunk) for chunk in chunks]
-    vectors = [embedder.embed_passages(texts[n : n + 100]) for n in tqdm(range(0, BATCH, 100), "Embedding")]
-    return Corpus(chunks, np.vstack(vectors), questions, embedder.embed_queries(questions))
-
-
-def read_corpus(work: Path) -> Corpus:
-    return Corpus(**pickle.loads((work / "corpus.pickle").read_bytes()))
+def read_corpus(work: Path, folders: Sequence[Path] = ()) -> Corpus:
+    return Corpus(**vars(blends.stored_corpus(work, folders)))
 
 
 @dataclass(frozen=True)
@@ -190,10 +139,7 @@ def settle(server: Process) -> None:
 
 
 def load(work: Path, folders: Sequence[Path], sizes: Sequence[int]) -> None:
-    work.mkdir(parents=True, exist_ok=True)
-    if not (work / "corpus.pickle").exists():
-        (work / "corpus.pickle").write_bytes(pickle.dumps(vars(build_corpus(folders))))
-    corpus = read_corpus(work)
+    corpus = read_corpus(work, folders)
     with running(work, sizes) as (server, targets):
         for target in targets:
             index = target.open(corpus)
