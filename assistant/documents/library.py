@@ -79,12 +79,12 @@ def listed_documents(member: Member, wanted: Filter, *, managing: bool) -> Query
             documents = documents.filter(collection_id=wanted.collection_id)
     else:
         documents = readable_documents(member).filter(archived=False, hidden=False).exclude(current=None)
-    documents = documents.select_related("current", "latest")
     if wanted.format != Format.ANY:
-        documents = documents.filter(path__iregex=rf"\.({'|'.join(wanted.format.split())})$")
+        documents = documents.filter(
+            Q(*(Q(path__iendswith=f".{each}") for each in wanted.format.split()), _connector=Q.OR)
+        )
     for word in wanted.words.split()[:MOST_WORDS]:
-        pattern = re.escape(word[:100])  # SQLite's LIKE ignores case for ASCII letters only
-        documents = documents.filter(Q(path__iregex=pattern) | Q(current__title__iregex=pattern))
+        documents = documents.filter(_holds("path", word[:100]) | _holds("current__title", word[:100]))
     if wanted.order == Order.TITLE:
         return documents.order_by(Lower(Coalesce("current__title", "latest__title")), "id")
     if wanted.order == Order.CHANGED:
@@ -107,6 +107,11 @@ def repeated_digests(manager: Member, among: Iterable[Document]) -> set[str]:
 def copies_of(manager: Member, document: Document) -> QuerySet[Document]:
     same = in_care_of(manager).filter(latest__digest=document.latest.digest if document.latest else "")
     return same.exclude(id=document.id).select_related("collection").order_by("id")
+
+
+def _holds(field: str, word: str) -> Q:
+    """SQLite's LIKE ignores case for ASCII letters only. Its regular expressions call Python for each row."""
+    return Q((f"{field}__icontains", word) if word.isascii() else (f"{field}__iregex", re.escape(word)))
 
 
 def _repeated(documents: QuerySet[Document]) -> Iterable[str]:

@@ -9,7 +9,7 @@ from assistant.chat.findings import checked_question
 from assistant.chat.models import Source, Turn
 from assistant.errors import Forbidden, NotFound, UserError
 from assistant.evaluation.access import access_case, access_set, usable_turns, visible_cases
-from assistant.evaluation.entries import DocumentNames, Entry, plain
+from assistant.evaluation.entries import Entry, documents_named, plain
 from assistant.evaluation.models import Case, QuestionSet, Run
 from assistant.jobs.models import Job
 from assistant.jobs.queue import add_jobs
@@ -43,8 +43,7 @@ def add_entries(set_id: int, entries: Sequence[Entry], *, actor: Member) -> int:
     """All or none. Returns how many were new; a question that the set has already takes the entry's expectation."""
     question_set = access_set(actor, set_id)
     _check_size(len(entries))
-    names = DocumentNames(actor)
-    return _add(question_set, [_case_of(entry, names) for entry in entries], actor, replace=True)
+    return _add(question_set, _cases_of(entries, actor), actor, replace=True)
 
 
 def add_turns(set_id: int, turn_ids: Sequence[int], *, actor: Member) -> int:
@@ -62,7 +61,7 @@ def add_turns(set_id: int, turn_ids: Sequence[int], *, actor: Member) -> int:
 @transaction.atomic
 def change_case(case_id: int, entry: Entry, *, actor: Member) -> Case:
     case = access_case(actor, case_id)
-    _overwrite(case, _case_of(entry, DocumentNames(actor)))
+    _overwrite(case, *_cases_of([entry], actor))
     return case
 
 
@@ -94,13 +93,18 @@ def end_run(run: Run, error: str = "") -> None:
     Run.objects.filter(id=run.id, ended=None).update(ended=timezone.now(), error=error)
 
 
-def _case_of(entry: Entry, names: DocumentNames) -> Case:
+def _cases_of(entries: Sequence[Entry], actor: Member) -> list[Case]:
+    documents = documents_named(actor, dict.fromkeys(entry.document for entry in entries if entry.document))
+    return [_case_of(entry, documents) for entry in entries]
+
+
+def _case_of(entry: Entry, documents: dict[str, int]) -> Case:
     case = Case(question=checked_question(entry.question), evidence=storable(entry.evidence).strip())
     if entry.unanswerable and (entry.document or case.evidence):
         raise UserError(f"“{case.question[:80]}” should not be answered, but has a document or words to find.")
     case.expects = Case.Expects.REFUSAL if entry.unanswerable else Case.Expects.ANSWER
     if entry.document:
-        case.expects, case.document_id = Case.Expects.DOCUMENT, names.find(entry.document)
+        case.expects, case.document_id = Case.Expects.DOCUMENT, documents[entry.document]
     return case
 
 

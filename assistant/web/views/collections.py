@@ -1,15 +1,17 @@
 """Collections and who they are shared with."""
 
+from collections import Counter
+
 from django.contrib import messages
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from assistant.documents.access import access_collection, managed_collections
+from assistant.documents.access import access_collection, readable_documents
 from assistant.documents.collections import default_collection, delete_collection, mark_collection, save_collection
-from assistant.documents.readers import Audiences, granted, possible_readers
+from assistant.documents.readers import collections_with_audiences, granted, possible_readers
 from assistant.tenants.models import Member
 from assistant.web.requests import text
 from assistant.web.rules import for_admins
@@ -18,12 +20,12 @@ from assistant.web.rules import for_admins
 @for_admins
 def overview(request: HttpRequest, admin: Member) -> HttpResponse:
     default_collection(admin)
-    audiences, kept = Audiences(admin), Q(documents__deleted=False)
-    collections = managed_collections(admin).annotate(
-        size=Count("documents", filter=kept),
-        apart=Count("documents", filter=kept & Q(documents__follows_collection=False)),
-    )
-    rows = [(each, audiences.describe(each)) for each in collections.prefetch_related("grants")]
+    counted = readable_documents(admin).values_list("collection_id", "follows_collection").annotate(size=Count("*"))
+    sizes = Counter({(collection_id, follows): count for collection_id, follows, count in counted})
+    rows = [
+        (each, audience, sizes[each.id, True] + sizes[each.id, False], sizes[each.id, False])
+        for each, audience in collections_with_audiences(admin)
+    ]
     return render(request, "collections/collections.html", {"rows": rows})
 
 

@@ -6,9 +6,9 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
-from assistant.documents.uploads import stored_bytes
+from assistant.documents.files import stored_bytes
 from assistant.errors import UserError
-from assistant.operations.erase import erase_member, erase_tenant
+from assistant.operations.erase import erase_member, request_erasure
 from assistant.operations.policies import LONGEST_INSTRUCTIONS, Policies, save_policies
 from assistant.tenants.models import Member
 from assistant.web.requests import optional_number, text
@@ -36,7 +36,7 @@ def policies(request: HttpRequest, admin: Member) -> HttpResponse:
 def erase_company(request: HttpRequest, admin: Member) -> HttpResponse:
     if text(request.POST, "name").strip() != admin.tenant.name:
         raise UserError(f"Nothing was erased. Type {admin.tenant.name} to confirm.")
-    erase_tenant(admin.tenant)
+    request_erasure(admin.tenant)
     return redirect("sign-in")
 
 

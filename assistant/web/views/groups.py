@@ -1,21 +1,34 @@
 """Groups and their members."""
 
+from collections import defaultdict
+
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from assistant.documents.readers import member_labels
 from assistant.tenants.access import access_group, managed_groups, managed_members
 from assistant.tenants.actions import delete_group, save_group
 from assistant.tenants.models import Member
 from assistant.web.requests import numbers, text
 from assistant.web.rules import for_admins
 
+PER_PAGE = 25
+
 
 @for_admins
 def overview(request: HttpRequest, admin: Member) -> HttpResponse:
-    return render(request, "people/groups.html", {"groups": managed_groups(admin).prefetch_related("members")})
+    words = text(request.GET, "q").strip()[:200]
+    page = Paginator(managed_groups(admin).filter(name__icontains=words), PER_PAGE).get_page(request.GET.get("page"))
+    names = defaultdict(list)
+    inside = managed_members(admin).filter(groups__in=list(page))
+    for group_id, name, email in inside.values_list("groups", "name", "email"):
+        names[group_id].append(name or email)
+    rows = [(group, names[group.id]) for group in page]
+    return render(request, "people/groups.html", {"page": page, "rows": rows, "words": words})
 
 
 @for_admins
@@ -25,8 +38,8 @@ def edit(request: HttpRequest, admin: Member, group_id: int | None = None) -> Ht
         messages.success(request, f"Saved {saved.name}.")
         return redirect("groups")
     group = None if group_id is None else access_group(admin, group_id)
-    context = {"group": group, "inside": set(group.members.all() if group else ()), "members": managed_members(admin)}
-    return render(request, "people/group.html", context)
+    inside = set(group.members.values_list("id", flat=True) if group else ())
+    return render(request, "people/group.html", {"group": group, "inside": inside, "members": member_labels(admin)})
 
 
 @for_admins

@@ -15,10 +15,11 @@ from assistant.documents import actions, library
 from assistant.documents.access import NO_SUCH_DOCUMENT
 from assistant.documents.library import Filter, Format, Order, Status
 from assistant.documents.models import Chunk, Document
-from assistant.documents.readers import Audiences, granted, possible_readers, readers_of
+from assistant.documents.readers import audiences, collections_with_audiences, granted, possible_readers, readers_of
 from assistant.errors import UserError
 from assistant.tenants.access import one_of
 from assistant.tenants.models import Member
+from assistant.web.paging import page_of
 from assistant.web.requests import choice, local_path, number, numbers, optional_number, text
 from assistant.web.rules import for_admins, for_managers, for_members
 
@@ -30,8 +31,9 @@ COPIES_SHOWN = 20
 def browse(request: HttpRequest, member: Member) -> HttpResponse:
     wanted, managing = _filter(request), member.is_manager and request.GET.get("as") != "reader"
     documents = library.listed_documents(member, wanted, managing=managing)
-    page = Paginator(documents, PER_PAGE).get_page(request.GET.get("page"))
+    page = page_of(request, documents, PER_PAGE, Document.objects.select_related("current", "latest"))
     context: dict[str, Any] = {"page": page, "filter": wanted, "formats": Format, "statuses": Status, "orders": Order}
+    context["granted"] = set()
     if managing:
         context |= _for_managing(member, list(page))
     return render(request, "library/library.html", {**context, "managing": managing})
@@ -111,11 +113,10 @@ def _filter(request: HttpRequest) -> Filter:
 
 def _for_managing(manager: Member, documents: list[Document]) -> dict[str, Any]:
     prefetch_related_objects(documents, "grants", "collection__grants")
-    audiences, repeated = Audiences(manager), library.repeated_digests(manager, documents)
     return {
-        "rows": [(each, audiences.describe(each.document)) for each in library.progress_of(manager, documents)],
-        "repeated": repeated,
-        "collections": audiences.of_collections(),
+        "rows": list(zip(library.progress_of(manager, documents), audiences(manager, documents), strict=True)),
+        "repeated": library.repeated_digests(manager, documents),
+        "collections": collections_with_audiences(manager),
         "possible_readers": possible_readers(manager) if manager.is_admin else {},
     }
 

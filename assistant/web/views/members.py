@@ -2,6 +2,8 @@
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -16,6 +18,7 @@ from assistant.tenants.models import Member
 from assistant.web.requests import choice, text
 from assistant.web.rules import for_admins
 
+PER_PAGE = 25
 ROLES = {
     Member.Role.AGENT: "Asks questions, and reads what is shared with them.",
     Member.Role.LEAD: "Also manages content, in the collections that are shared with them.",
@@ -26,7 +29,10 @@ ROLES = {
 @for_admins
 def overview(request: HttpRequest, admin: Member) -> HttpResponse:
     members = managed_members(admin).order_by("-is_active", "email").prefetch_related("groups")
-    return render(request, "people/members.html", {"members": members, "roles": ROLES})
+    if words := text(request.GET, "q").strip()[:200]:
+        members = members.filter(Q(email__icontains=words) | Q(name__icontains=words))
+    page = Paginator(members, PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "people/members.html", {"page": page, "words": words, "roles": ROLES})
 
 
 @for_admins
@@ -36,7 +42,7 @@ def invite(request: HttpRequest, admin: Member) -> HttpResponse:
     member = ensure_member(text(request.POST, "email"), role, actor=admin)
     if member.has_joined or member.role != role:
         raise UserError(
-            f"{member.email} is already in the list below. Choose Edit there to change their role or make a link."
+            f"{member.email} is already a member. Find them below, and choose Edit to change their role or make a link."
         )
     return _link_for(request, member, admin)
 

@@ -16,7 +16,7 @@ from assistant.documents.arrivals import Upload, unpacked
 from assistant.documents.collections import default_collection
 from assistant.documents.library import progress_of
 from assistant.documents.paths import clean_path
-from assistant.documents.readers import Audiences
+from assistant.documents.readers import collections_with_audiences
 from assistant.documents.uploads import Collision, OnCollision, add_document
 from assistant.errors import UserError
 from assistant.tenants.access import one_of
@@ -32,7 +32,7 @@ def upload_page(request: HttpRequest, manager: Member) -> HttpResponse:
     default = default_collection(manager)
     replaced_id = optional_number(request.GET, "replace")
     context = {
-        "collections": Audiences(manager).of_collections(),
+        "collections": collections_with_audiences(manager),
         "chosen_id": optional_number(request.GET, "collection") or default.id,
         "replaced": None if replaced_id is None else one_of(in_care_of(manager), replaced_id, NO_SUCH_DOCUMENT),
         "suffixes": ",".join(sorted({*SUPPORTED_SUFFIXES, ".zip"})),

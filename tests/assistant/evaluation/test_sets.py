@@ -9,7 +9,7 @@ from assistant.documents.collections import save_collection
 from assistant.errors import Forbidden, NotFound, UserError
 from assistant.evaluation import actions, tasks
 from assistant.evaluation.access import usable_turns, visible_cases
-from assistant.evaluation.entries import DocumentNames, Entry, namer
+from assistant.evaluation.entries import Entry, documents_named, namer
 from assistant.evaluation.models import Case, Result
 from assistant.evaluation.report import Report
 from assistant.jobs.runner import Runner
@@ -189,7 +189,7 @@ def test_pages_make_as_many_queries_for_many_rows_as_for_few(cast):
 def test_a_document_shared_alone_does_not_name_its_collection(cast, lead):
     document = cast.upload("refunds.md", REFUNDS, save_collection(SECRET, [], actor=cast.admin))
     share_documents([document.id], [member_principal(lead.id)], actor=cast.admin)
-    assert DocumentNames(lead).find(namer(lead)(document)) == document.id
+    assert list(documents_named(lead, [namer(lead)(document)]).values()) == [document.id]
     assert SECRET not in namer(lead)(document) + signed_in(lead).get("/overview/documents.csv").getvalue().decode()
     assert SECRET in namer(cast.admin)(document)
     assert SECRET in signed_in(cast.admin).get("/overview/documents.csv").getvalue().decode()

@@ -84,16 +84,18 @@ def test_list_pages_make_no_more_queries_for_more_rows(cast):
 def test_the_readers_shown_are_those_who_can_read(cast):
     document = cast.upload("a.md", "Text.", cast.restricted, run=False)
 
+    people = [cast.admin, cast.agent, cast.insider]
+
     def shown():
         readers = dict(readers_of(cast.admin, Document.objects.get(id=document.id)))
-        assert set(readers) == {each for each in [cast.admin, cast.agent, cast.insider] if readable_documents(each)}
-        return readers
+        assert set(readers) == {each.display_name for each in people if readable_documents(each)}
+        return [readers.get(each.display_name) for each in people]
 
-    assert shown() == {cast.admin: ["Admin"], cast.insider: ["In Billing"]}
+    assert shown() == ["Admin", None, "In Billing"]
     share_documents([document.id], [f"member:{cast.agent.id}"], actor=cast.admin)
-    assert shown() == {cast.admin: ["Admin"], cast.agent: ["Shared with them"]}
+    assert shown() == ["Admin", "Shared with them", None]
     hide_documents([document.id], hidden=True, actor=cast.admin)
-    assert shown() == {cast.admin: ["Admin"]}
+    assert shown() == ["Admin", None, None]
 
 
 @pytest.mark.parametrize(
