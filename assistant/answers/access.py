@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from assistant.answers.models import Audience, Basis, VerifiedAnswer
 from assistant.documents.access import Narrowing, Reader
-from assistant.documents.models import Chunk
+from assistant.documents.models import Chunk, Document
 from assistant.tenants.access import EVERYONE, group_principal, one_of, principals_of, require_manager
 from assistant.tenants.models import Group, Member
 
@@ -22,7 +22,7 @@ class Standing(TextChoices):
 def live_answers(member: Member, *, customer_safe: bool = False) -> QuerySet[VerifiedAnswer]:
     """Those that answer this member's questions now."""
     answers = _with_standing(member).filter(_in_audience(member), standing=Standing.LIVE)
-    usable = Q(document__in=Reader(member).searchable(Narrowing(customer_safe=customer_safe)))
+    usable = _document_among(Reader(member).searchable(Narrowing(customer_safe=customer_safe)))
     if customer_safe:
         answers, usable = answers.filter(customer_safe=True), usable & Q(note=False)
     return answers.exclude(Exists(_bases().exclude(usable)))
@@ -34,7 +34,7 @@ def managed_answers(actor: Member) -> QuerySet[VerifiedAnswer]:
     answers = _with_standing(actor)
     if actor.is_admin:
         return answers
-    unreadable = _bases().exclude(document__in=Reader(actor).documents())
+    unreadable = _bases().exclude(_document_among(Reader(actor).documents()))
     return answers.filter(_in_audience(actor) | Q(owner=actor)).exclude(Exists(unreadable))
 
 
@@ -73,6 +73,10 @@ def _with_standing(member: Member) -> QuerySet[Any]:
 
 def _bases() -> QuerySet[Basis]:
     return Basis.objects.filter(answer_id=OuterRef("id"))
+
+
+def _document_among(documents: QuerySet[Document]) -> Q:
+    return Q(Exists(documents.filter(id=OuterRef("document_id"))))  # IN would list all of the tenant's first
 
 
 def _in_audience(member: Member) -> Q:

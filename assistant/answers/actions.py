@@ -11,6 +11,7 @@ from assistant.answers.access import access_answer, audience_names, possible_own
 from assistant.answers.gist import LONGEST_QUESTION, gist_of
 from assistant.answers.models import Audience, Basis, Phrasing, VerifiedAnswer
 from assistant.answers.sources import current_chunks
+from assistant.answers.topics import RULES, topic_of
 from assistant.answers.vectors import live_embedder, vectors_of
 from assistant.audit.models import Action
 from assistant.audit.record import record
@@ -39,7 +40,10 @@ def save_answer(fields: AnswerFields, *, actor: Member, answer_id: int | None = 
     """Saving is verifying: the answer rests on these passages as they read now."""
     require_manager(actor)
     answer = VerifiedAnswer(tenant_id=actor.tenant_id) if answer_id is None else access_answer(actor, answer_id)
-    phrasings = [Phrasing(answer=answer, question=question) for question in _checked_questions(fields.questions)]
+    phrasings = [
+        Phrasing(answer=answer, question=question, topic=topic_of(actor.tenant_id, question), rules=RULES)
+        for question in _checked_questions(fields.questions)
+    ]
     answer.text = _checked_text(fields.text)
     answer.owner = one_of(possible_owners(actor), fields.owner_id, "The owner must be an active lead or admin.")
     if fields.review_on < timezone.localdate():

@@ -6,7 +6,7 @@ Vectors put "Atlas" beside "Atlas Pro" and "turn on" beside "turn off", so words
 import math
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 from assistant.answers import vocabulary
@@ -25,6 +25,8 @@ _SPACED_CODE = re.compile(r"\b([A-Z]{1,4}) (?=\d{3})")
 _NON = re.compile(r"(?i)\bnon-")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _SENTENCE_END = re.compile(r"[.?!:\n]+(?:\s|$)")
+_IF_NEEDED = re.compile(r"(?i)\W*(?:must\b|(?:do|does|will|would|is|are|am)\b.*\b(?:need|(?:have|has) to|required?)\b)")
+_TELLERS = frozenset(["the", "a", "my", "our", "his", "her", "their", "it", "i", "we", "he", "she", "they", "customer"])
 _PIVOTS = frozenset(["to", "into", "from", "than", "before", "after", "for", "with", "on", "in"])
 _EMPTY = (STOP_WORDS - {"why", "who"}) | frozenset(vocabulary.FILLER.split())
 _ASKERS = frozenset(vocabulary.ASKERS.split())
@@ -57,6 +59,13 @@ class Gist:
     words: frozenset[str]  # and those that say little
     negated: tuple[tuple[str, ...], ...]  # what follows each negation
     links: frozenset[tuple[str, str, str]]  # "card to PayPal"
+    asks_if_needed: bool  # "must I", which is not "can I"
+    happened: frozenset[str]  # its verbs in the past tense
+
+    @property
+    def topic(self) -> frozenset[str]:
+        """The same for any two questions that one answer can serve."""
+        return self.subject - _sometimes_light()
 
     def bar_to_answer(self, other: "Gist") -> float:
         """The similarity at which one answer serves both. None is enough if either names what the other does not."""
@@ -87,8 +96,14 @@ class Gist:
         )
 
     def _asks_alike(self, other: "Gist") -> bool:
+        if self.asks_if_needed != other.asks_if_needed or self._reports(other) or other._reports(self):
+            return False
         openings = {self.opening, other.opening}
         return len(openings) == 1 or not (openings & {"should", "did", "was"} or openings == {"what", "where"})
+
+    def _reports(self, other: "Gist") -> bool:
+        """Whether this says that something has happened, and the other asks how to do it."""
+        return self.opening in _TELLERS and other.opening in {"how", "can"} and bool(self.happened - other.happened)
 
     def _negates_alike(self, other: "Gist") -> bool:
         return len(self.negated) == len(other.negated) and all(
@@ -116,7 +131,16 @@ def gist_of(question: str) -> Gist:
         words=frozenset(word.term for word in words),
         negated=tuple(tuple(weighty[at + 1 :]) for at, term in enumerate(weighty) if term in {"not", "without"}),
         links=_links([word.term for word in words if word.weighty or word.term in _PIVOTS]),
+        asks_if_needed=any(map(_IF_NEEDED.match, _SENTENCE_END.split(text))),
+        happened=frozenset(_term(token) for token in tokens(text) if token.endswith("ed") and token not in _EMPTY),
     )
+
+
+@cache
+def _sometimes_light() -> frozenset[str]:
+    """Terms that count in one question and not in another, as a capital or another ending can make them."""
+    words = _LIGHT | _EMPTY | _PIVOTS
+    return frozenset({*map(_term, words), *map(whole_term, words), "not"})
 
 
 def _words(sentence: str) -> list[_Word]:

@@ -3,6 +3,7 @@
 from assistant.answers.access import live_answers
 from assistant.answers.gist import ALWAYS, LONGEST_QUESTION, NEVER, gist_of
 from assistant.answers.models import Phrasing
+from assistant.answers.topics import phrasings_about
 from assistant.answers.vectors import live_embedder, vectors_of
 from assistant.tenants.models import Member
 
@@ -11,7 +12,7 @@ def match_verified(member: Member, question_text: str, *, customer_safe: bool = 
     """Words are compared first, so only a paraphrase that is about to match costs a vector."""
     if len(question_text) > LONGEST_QUESTION:
         return None
-    known = Phrasing.objects.filter(answer__tenant_id=member.tenant_id).values_list("id", "question")
+    known = phrasings_about(member.tenant_id, question_text).values_list("id", "question")
     bars = {each: bar for each, text in known if (bar := gist_of(text).bar_to_answer(gist_of(question_text))) < NEVER}
     if not bars:
         return None

@@ -33,6 +33,8 @@ class Embedded(models.Model):
 class Phrasing(Embedded):
     answer = models.ForeignKey(VerifiedAnswer, models.CASCADE, related_name="phrasings")
     question = models.TextField()
+    topic = models.BigIntegerField(db_default=0, db_index=True)  # see topics.py
+    rules = models.BigIntegerField(db_default=0, db_index=True)  # those that gave the topic
 
     class Meta:
         ordering = ["id"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef
 
 from assistant.answers.match import match_verified
 from assistant.chat.cards import mask_cards
@@ -71,4 +72,5 @@ def _internal_says_more(member: Member, question: Question, narrowing: Narrowing
     runners_up = zip(wider.ranked[1:3], wider.trace[1:3], strict=False)
     relevant = [wider.passages[0], *(passage for passage, fared in runners_up if (fared.rerank_score or 0) > 0)]
     best = Chunk.objects.filter(id__in=[passage.chunk_id for passage in relevant])
-    return best.exclude(note=False, version__document__in=Document.objects.filter(IS_CUSTOMER_SAFE)).exists()
+    safe = Document.objects.filter(IS_CUSTOMER_SAFE, id=OuterRef("version__document_id"))
+    return best.exclude(Exists(safe), note=False).exists()

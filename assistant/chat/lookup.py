@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from assistant.chat.turn import questions_waiting
 from assistant.documents.access import Narrowing, Reader
@@ -57,8 +57,8 @@ def look_up(member: Member, words: str, narrowing: Narrowing) -> list[Hit]:
 
 
 def access_chunk(member: Member, chunk_id: int) -> Chunk:
-    current = Reader(member).documents().values("current_id")
-    chunks = Chunk.objects.filter(version_id__in=current).select_related("version__document")
+    current = Reader(member).documents().filter(id=OuterRef("version__document_id"), current_id=OuterRef("version_id"))
+    chunks = Chunk.objects.filter(Exists(current)).select_related("version__document")
     return one_of(chunks, chunk_id, "This passage has changed, or it is no longer shared with you. Search again.")
 
 

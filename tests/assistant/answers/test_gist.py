@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assistant.answers import vocabulary
 from assistant.answers.gist import NEVER, gist_of
 
 
@@ -39,6 +40,9 @@ def test_a_near_miss_shares_neither_an_answer_nor_a_gap(one, other):
         ("Which items are eligible?", "Which items are ineligible?"),
         ("Kann ich den Router zurückgeben?", "Kann ich den Router nicht zurückgeben?"),
         ("可以退货吗", "不可以退货吗"),
+        ("Can I show a receipt?", "Do I have to show a receipt?"),
+        ("Can I pay a deposit?", "Must I pay a deposit?"),
+        ("How do I lock my account?", "My account locked"),
         ("How do I?", "How can I?"),
     ],
 )
@@ -55,3 +59,13 @@ def test_two_codes_match_only_when_they_are_one(first, second, form):
 @given(st.text(max_size=60), st.text(max_size=60))
 def test_any_two_texts_compare_alike_either_way(one, other):
     assert bars(one, other)[0] == bars(other, one)[0]
+
+
+WORDS = [*vocabulary.LIGHT.split(), *vocabulary.FILLER.split(), "to", "into", "won't", "can't", "customer", "log", "in"]
+SPELLINGS = [str, str.capitalize, "{}s".format, "{}ed".format, "{}'s".format, lambda _: ""]
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), *[st.sampled_from(SPELLINGS)] * 2), max_size=4))
+def test_questions_that_can_share_an_answer_share_a_topic(words):
+    one, other = (" ".join(["reset", *(word[side](word[0]) for word in words), "router"]) for side in (1, 2))
+    assert bars(one, other)[0] == NEVER or gist_of(one).topic == gist_of(other).topic

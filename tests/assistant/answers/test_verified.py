@@ -9,6 +9,7 @@ from assistant.answers.match import match_verified
 from assistant.answers.models import Phrasing, VerifiedAnswer
 from assistant.answers.present import present_verified
 from assistant.answers.sources import sources_to_review
+from assistant.answers.topics import phrasings_about
 from assistant.documents.actions import archive_documents, delete_documents, mark_documents, share_documents
 from assistant.documents.indexes import live_index
 from assistant.errors import Forbidden, NotFound, UserError
@@ -31,13 +32,13 @@ def is_shown(member, answer, customer_safe=False):
 
 
 def test_a_paraphrase_finds_its_own_answer_and_a_near_miss_none(cast, django_assert_num_queries):
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert matched(cast.agent) is None
     ours, twin = (verify(cast.admin, question=f"How do I fix error {code}?") for code in ["E4012", "E4021"])
     assert matched(cast.agent, "Customer is getting e4012, how can I resolve it?") == ours.id
     assert matched(cast.agent, "how to fix E4021") == twin.id
     assert matched(cast.stranger, "How do I fix error E4012?") is None
-    with django_assert_num_queries(1):
+    with django_assert_num_queries(2):
         assert matched(cast.agent, "How do I fix error E4013?") is None
 
 
@@ -147,3 +148,10 @@ def test_its_text_stays_text(cast):
     assert "<img" not in html
     assert 'href="javascript' not in html
     assert '"onclick' not in html
+
+
+def test_only_phrasings_on_the_topic_are_read_and_those_from_before_an_upgrade_still_match(cast):
+    answers = [verify(cast.admin, question=f"How do I fix error E40{n}?") for n in range(10, 14)]
+    Phrasing.objects.update(topic=0, rules=0)
+    assert matched(cast.agent, "how to resolve e4012") == answers[2].id
+    assert [each.answer for each in phrasings_about(cast.tenant.id, "how to resolve e4012")] == [answers[2]]
