@@ -4,15 +4,36 @@ import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import groupby
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from assistant.documents.models import Document
+from assistant.sources.openness import closed_to_visitors
+from retrieval.support.languages import language_of
 
-GREETING = "Hello,\n\nThank you for getting in touch."
-CLOSING = "Please let us know if you have any other questions.\n\nKind regards,"
+
+class _Courtesy(NamedTuple):
+    greeting: str
+    further: str  # before the links
+    closing: str
+
+
+# By the article's language. One in another language is sent with no words of ours.
+_COURTESIES = {
+    "en": _Courtesy(
+        "Hello,\n\nThank you for getting in touch.",
+        "You can read more here:",
+        "Please let us know if you have any other questions.\n\nKind regards,",
+    ),
+    "de": _Courtesy("Guten Tag,\n\nvielen Dank für Ihre Nachricht.", "Mehr dazu:", "Mit freundlichen Grüßen"),
+    "fr": _Courtesy("Bonjour,\n\nMerci pour votre message.", "Pour en savoir plus :", "Cordialement,"),
+    "es": _Courtesy("Hola:\n\nGracias por escribirnos.", "Más información:", "Un saludo,"),
+    "it": _Courtesy("Buongiorno,\n\ngrazie per averci contattato.", "Per saperne di più:", "Cordiali saluti,"),
+    "pt": _Courtesy("Olá,\n\nAgradecemos a sua mensagem.", "Mais informações:", "Atenciosamente,"),
+    "nl": _Courtesy("Goedendag,\n\nBedankt voor uw bericht.", "Meer informatie:", "Met vriendelijke groet,"),
+}
 
 _ITEM = re.compile(r"(?:(?P<number>[0-9]{1,3})[.)]|[-*•]) +")
-_WEB_ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
+_WEB_ADDRESS = re.compile(r"https?://[^\s<>\"@/]+(?:/[^\s<>\"]*)?", re.IGNORECASE)  # with no password in it
 _ADDRESS_IN_TEXT = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)])")
 _FENCE = re.compile(r"^```.*\n?", re.MULTILINE)
 
@@ -23,17 +44,21 @@ class Link(TypedDict):
 
 
 def public_links(documents: Iterable[Document]) -> list[Link]:
-    """Where these articles are published. One that has since been withdrawn or made internal is left out."""
-    return [
-        Link(title=each.title, url=each.origin_url)
+    """Where a customer can read these articles. One that has since been withdrawn or made internal is left out."""
+    published = [
+        each
         for each in dict.fromkeys(documents)
         if each.is_customer_safe and not (each.archived or each.hidden) and _WEB_ADDRESS.fullmatch(each.origin_url)
     ]
+    closed = closed_to_visitors(each.id for each in published)
+    return [Link(title=each.title, url=each.origin_url) for each in published if each.id not in closed]
 
 
 def letter(paragraphs: Sequence[str]) -> str:
     """A reply around words that are taken as they stand."""
-    return "\n\n".join([GREETING, *paragraphs, CLOSING])
+    body = "\n\n".join(paragraphs)
+    courtesy = _COURTESIES.get(language_of(body) or "en")
+    return f"{courtesy.greeting}\n\n{body}\n\n{courtesy.closing}" if courtesy else body
 
 
 def quoted_paragraph(quote: str, headings: Sequence[str]) -> str:
@@ -52,8 +77,10 @@ def quoted_paragraph(quote: str, headings: Sequence[str]) -> str:
 
 
 def letter_with_links(text: str, links: Sequence[Link]) -> str:
-    further = f"You can read more here:\n{link_lines(links)}\n\n" if links else ""
-    return f"{text.removesuffix(CLOSING)}{further}{CLOSING}"
+    for _, further, closing in _COURTESIES.values():
+        if links and text.endswith(closing):
+            return f"{text.removesuffix(closing)}{further}\n{link_lines(links)}\n\n{closing}"
+    return with_links(text, links)
 
 
 def with_links(written: str, links: Sequence[Link]) -> str:

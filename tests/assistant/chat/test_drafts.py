@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from lxml import html
 from pptx import Presentation
 
-from assistant.chat.drafts import letter_html, quoted_paragraph
+from assistant.chat.drafts import letter, letter_html, letter_with_links, public_links, quoted_paragraph
 from assistant.chat.present import present_answer
 from assistant.documents.actions import mark_documents
+from assistant.sources import openness
+from assistant.sources.models import Item, Source
 from retrieval.types import Message
 from tests.assistant.chat.asking import asked, publish, repeated, shown
 from tests.cast import REFUND_QUESTION, REFUNDS
@@ -131,3 +133,38 @@ def test_a_letter_holds_no_markup_but_its_own(pieces):
         assert node.tag in {"p", "br", "ol", "ul", "li", "a"}
         assert set(node.attrib) <= {"href", "rel", "start"}
         assert node.tag != "a" or (node.get("href") == node.text and node.text.startswith("https://"))
+
+
+@pytest.mark.parametrize(
+    ("credentials", "audience", "allowed", "address", "linked"),
+    [
+        ("", "", [], "10.0.4.7", True),
+        ("", "", ["wiki.acme.example"], "93.184.215.14", True),
+        ("sealed", "", [], "93.184.215.14", False),
+        ("", "staff", [], "93.184.215.14", False),
+        ("", "", ["help.acme.example"], "93.184.215.14", False),
+        ("", "", ["10.0.4.7"], "10.0.4.7", False),
+    ],
+)
+def test_only_a_page_that_any_visitor_can_open_is_linked(
+    cast, settings, monkeypatch, credentials, audience, allowed, address, linked
+):
+    settings.ALLOWED_PRIVATE_HOSTS = allowed
+    monkeypatch.setattr(openness, "resolve", lambda *_: [address])
+    openness._resolves_publicly.cache_clear()
+    document = cast.upload("refunds.md", REFUNDS, run=False)
+    document.customer_safe, document.origin_url = True, URL
+    source = Source.objects.create(tenant=cast.tenant, kind="website", url=URL, hours=0, credentials=credentials)
+    Item.objects.create(source=source, document=document, audience=audience)
+    assert bool(public_links([document])) == linked
+
+
+def test_a_letter_greets_in_the_language_of_its_article_or_not_at_all():
+    links = [{"title": "T", "url": URL}]
+    german = letter_with_links(letter(["Die Erstattung wird innerhalb von 5 Tagen gebucht."]), links)
+    assert german.startswith("Guten Tag,")
+    assert german.endswith(f"Mehr dazu:\nT: {URL}\n\nMit freundlichen Grüßen")
+    assert (
+        letter_with_links(letter(["返金は五日以内に行われます。"]), links)
+        == f"返金は五日以内に行われます。\n\nT: {URL}"
+    )
