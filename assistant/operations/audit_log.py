@@ -3,22 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
-from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.fields.json import KT
 
 from assistant.audit.models import Action, Event
-from assistant.documents.access import managed_collections, readable_documents
-from assistant.tenants.access import managed_groups, principal_names, require_admin
+from assistant.operations.audit_facts import Names, facts_of
+from assistant.tenants.access import require_admin
 from assistant.tenants.models import Member
 
-_KIND_OF_ID = {
-    **dict.fromkeys(["member", "members"], "member"),
-    **dict.fromkeys(["group", "joined", "left"], "group"),
-    **dict.fromkeys(["document", "documents"], "document"),
-    "collection": "collection",
-}
 _LABELS = dict(Action.choices)
 
 
@@ -38,7 +31,8 @@ class Entry:
     actor: str
     action: str
     label: str
-    details: dict[str, str]
+    details: dict[str, str]  # every field, for an export
+    facts: list[str]  # those that tell a reader something, in words
 
 
 def audit_events(actor: Member, wanted: AuditFilter) -> QuerySet[Event]:
@@ -59,30 +53,9 @@ def audit_events(actor: Member, wanted: AuditFilter) -> QuerySet[Event]:
 
 
 def entries(actor: Member, events: Sequence[Event]) -> Iterator[Entry]:
-    ids = {each for event in events for key in ("document", "documents") for each in _listed(event.details.get(key))}
-    names = {
-        "member": {each.id: each.email or each.name for each in Member.objects.filter(tenant_id=actor.tenant_id)},
-        "group": dict(managed_groups(actor).values_list("id", "name")),
-        "collection": dict(managed_collections(actor).values_list("id", "name")),
-        "document": dict(readable_documents(actor).filter(id__in=ids).values_list("id", "path")),
-    }
-    readers = principal_names(actor)
-
-    def named(key: str, value: Any) -> str:
-        if kind := _KIND_OF_ID.get(key):
-            return names[kind].get(value, f"removed {kind} #{value}")
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return readers.get(value, value) if key == "readers" else str(value)
-
+    names = Names(actor, events)
     for event in events:
-        details = {
-            key.replace("_", " "): "not set" if value is None else ", ".join(named(key, v) for v in _listed(value))
-            for key, value in event.details.items()
-        }
+        details = {key.replace("_", " "): names.spelled(key, value) for key, value in event.details.items()}
         label = _LABELS.get(event.action, event.action)
-        yield Entry(event.id, event.time, named("member", event.actor_id), event.action, label, details)
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+        who = names.spelled("member", event.actor_id)
+        yield Entry(event.id, event.time, who, event.action, label, details, list(facts_of(event, names)))

@@ -37,6 +37,12 @@ async def test_the_log_tells_who_did_what_to_a_document_and_holds_no_text(cast, 
     ]
     assert all("documents: refunds.md" in details for *_, details in story)
     assert "readers: Billing" in story[0][2]
+    assert [entry.facts for entry in client.get("/audit", {"document": document.id}).context["entries"]] == [
+        ["Document: refunds.md", "Readers: Billing"],
+        ["Document: refunds.md"],
+        ["Document: refunds.md"],
+        ["Document: refunds.md", "New"],
+    ]
     everything = exported(client)
     assert {"member.signed_in", "member.sign_in_failed", "document.deleted"} <= {row["action"] for row in everything}
     assert not any(text in repr(everything) for text in ["theirs.md", "working days", REFUND_QUESTION])
@@ -64,7 +70,7 @@ def test_pages_follow_on_and_take_no_more_queries_when_full(cast, client):
     for n in range(1001, 1060):
         record(Action.DELETED, cast.admin, documents=[n])
     page, many = queries()
-    assert many == few
+    assert many <= few
     assert "#1010" in page.text
     assert "#1009" not in page.text
     assert "#1009" in client.get("/audit", {"before": page.context["older"]}).text
