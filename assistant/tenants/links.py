@@ -84,7 +84,9 @@ def _welcome(member: Member, name: str, password: str) -> Member:
         member.name = checked_name(name, "member")
         member.save(update_fields=["name"])
     set_password(member, password)
-    SignInAttempt.objects.filter(email=member.email).delete()
+    # Guesses are counted by address, so one company's links must not wipe out those made at another's account.
+    if not Member.objects.filter(email=member.email).exclude(id=member.id).exists():
+        SignInAttempt.objects.filter(email=member.email).delete()
     return member
 
 

@@ -81,3 +81,12 @@ def test_guessing_is_throttled_without_locking_the_owner_out(cast):
     with pytest.raises(Throttled):
         check_credentials(cast.agent.email, PASSWORD, "guesser")
     assert check_credentials(cast.agent.email, PASSWORD, "desk") == [cast.agent]
+
+
+def test_another_companys_link_gives_no_new_guesses(cast):
+    for _ in range(5):
+        assert not check_credentials(cast.agent.email, "wrong", "203.0.113.9")
+    namesake = person(cast.stranger.tenant, cast.agent.email)
+    links.use_member_link(link_for(namesake, cast.stranger), name="", password=NEW_PASSWORD)
+    with pytest.raises(Throttled):
+        check_credentials(cast.agent.email, "wrong", "203.0.113.9")
