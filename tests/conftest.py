@@ -41,6 +41,15 @@ def cast(transactional_db):
         opened(index).drop()
 
 
+@pytest.fixture(scope="module")
+def site():
+    """The address of the whole application, served on loopback."""
+    from tests.site import running_site
+
+    with running_site() as url:
+        yield url
+
+
 @pytest.fixture
 def llm(settings):
     """A scripted LLM server on loopback that the product is set to use. See tests/fake_llm.py."""

@@ -1,13 +1,6 @@
 import pytest
 
 from tests.assistant.api.clients import Program
-from tests.site import running_site
-
-
-@pytest.fixture(scope="module")
-def site():
-    with running_site() as url:
-        yield url
 
 
 @pytest.fixture

@@ -25,51 +25,20 @@ def some(things, places):
     return list(dict.fromkeys(one(things, place) for place in places))
 
 
-class Permissions(RuleBasedStateMachine):
-    def __init__(self, site, llm, taps):
+class Changes(RuleBasedStateMachine):
+    """After each change, everyone's search is compared with the reference."""
+
+    def __init__(self, taps):
         super().__init__()
-        self.site, self.llm, self.taps = site, llm, taps
-        self.companies = [Company(), Company()]
+        taps.llm.clear()  # of an example that failed halfway
+        taps.reranker.clear()
+        self.taps, self.companies = taps, [Company(), Company()]
         self.people = [person for company in self.companies for person in company.people]
-        self.clients = {person: Visitor(site, person) for person in self.people}
-        self.past, self.reach = [], self._reach()
-
-    def teardown(self):
-        for client in self.clients.values():
-            client.close()
-
-    def visit(self, person, paper):
-        return Visit(person, paper, self.companies, self.past, self.taps, self.clients[person])
-
-    @initialize(looks=PLACES, with_llm=st.sampled_from([True, False]))
-    def begin(self, looks, with_llm):
-        self.looks, settings.LLM_BASE_URL = looks, self.llm.url if with_llm else ""
 
     @invariant()
     def every_search_agrees(self):
         for person in self.people:
-            beneath_every_search(self.visit(person, None))
-
-    @invariant()
-    def someone_whom_the_step_affected_looks(self):
-        """The interfaces take turns, as all of them for everyone would take seconds for each step."""
-        before, self.reach = self.reach, self._reach()
-        if changed := [pair for pair, now in self.reach.items() if before.get(pair) != now]:
-            self.looks += 1
-            one(INTERFACES, self.looks)(self.visit(*one(changed, self.looks)))
-
-    @rule(who=PLACES, which=PLACES, at_home=st.sampled_from([True, True, True, False]))
-    def someone_tries_every_interface(self, who, which, at_home):
-        person = one(self.people, who)
-        [company] = [each for each in self.companies if (person in each.people) == at_home]
-        for interface in INTERFACES:
-            interface(self.visit(person, one(company.papers, which)))
-
-    @rule(which=PLACES, who=PLACES)
-    def someone_asks(self, which, who):
-        company, paper = self._pick(which, "papers")
-        visit = self.visit(one(company.people, who), paper)
-        visit.compare_answer("a socket's answer", visit.chat(question=paper.question))
+            beneath_every_search(Visit(person, None, self.companies, [], self.taps))
 
     @rule(which=PLACES)
     def run_jobs(self, which):
@@ -140,9 +109,6 @@ class Permissions(RuleBasedStateMachine):
     def deactivate_or_take_back(self, which):
         company, person = self._pick(which, "people")
         company.update(person, active=not person.active)
-        if person.active:
-            self.clients[person].close()
-            self.clients[person] = Visitor(self.site, person)
 
     @rule(which=PLACES, audience=st.lists(PLACES, min_size=1, max_size=2), safe=st.booleans())
     def verify_an_answer(self, which, audience, safe):
@@ -157,6 +123,56 @@ class Permissions(RuleBasedStateMachine):
     def _actor(self, company, place):
         """Mostly one of the company's managers, and else anyone from either company."""
         return one([*3 * [each for each in company.people if each.role != "agent"], *self.people[::3]], place)
+
+
+class Visits(Changes):
+    """Between the changes, members also use the interfaces."""
+
+    def __init__(self, taps, site, llm):
+        super().__init__(taps)
+        self.site, self.llm, self.past, self.reach = site, llm, [], self._reach()
+        self.clients = {person: Visitor(site, person) for person in self.people}
+        self.leavers = set()
+
+    def teardown(self):
+        for client in self.clients.values():
+            client.close()
+
+    def visit(self, person, paper):
+        return Visit(person, paper, self.companies, self.past, self.taps, self.clients[person])
+
+    @initialize(looks=PLACES, with_llm=st.sampled_from([True, False]))
+    def begin(self, looks, with_llm):
+        self.looks, settings.LLM_BASE_URL = looks, self.llm.url if with_llm else ""
+
+    @invariant()
+    def returners_sign_in_again(self):
+        for person in self.people:
+            if person.active and person in self.leavers:
+                self.clients[person].close()
+                self.clients[person] = Visitor(self.site, person)
+        self.leavers = {person for person in self.people if not person.active}
+
+    @invariant()
+    def someone_whom_the_step_affected_looks(self):
+        """The interfaces take turns, as all of them for everyone would take seconds for each step."""
+        before, self.reach = self.reach, self._reach()
+        if changed := [pair for pair, now in self.reach.items() if before.get(pair) != now]:
+            self.looks += 1
+            one(INTERFACES, self.looks)(self.visit(*one(changed, self.looks)))
+
+    @rule(who=PLACES, which=PLACES, at_home=st.sampled_from([True, True, True, False]))
+    def someone_tries_every_interface(self, who, which, at_home):
+        person = one(self.people, who)
+        [company] = [each for each in self.companies if (person in each.people) == at_home]
+        for interface in INTERFACES:
+            interface(self.visit(person, one(company.papers, which)))
+
+    @rule(which=PLACES, who=PLACES)
+    def someone_asks(self, which, who):
+        company, paper = self._pick(which, "papers")
+        visit = self.visit(one(company.people, who), paper)
+        visit.compare_answer("a socket's answer", visit.chat(question=paper.question))
 
     def _reach(self):
         rights = [reference.reads, reference.finds, reference.manages, reference.gets_ruling]

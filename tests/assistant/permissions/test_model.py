@@ -1,6 +1,7 @@
-"""What each member can reach, against reference.py. FOOTNOTE_TEST_EXAMPLES=200 makes it a long run."""
+"""What each member can reach, against reference.py. FOOTNOTE_TEST_EXAMPLES=40 makes it a long run."""
 
 import os
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, Phase, seed
@@ -14,11 +15,10 @@ from assistant.documents.models import Document
 from assistant.documents.search import ReadablePassages
 from assistant.tenants.access import ADMINS
 from retrieval.types import Scope
-from tests.assistant.permissions.interfaces import INTERFACES, SEARCHING, Leak, Taps, Unscoped
-from tests.assistant.permissions.machine import Permissions
+from tests.assistant.permissions.interfaces import INTERFACES, SEARCHING, Leak, Missing, Taps, Unscoped
+from tests.assistant.permissions.machine import Changes, Visits
 from tests.assistant.permissions.reference import EVERYONE, markers_in
 from tests.fake_llm import DONE, Reply, delta
-from tests.site import running_site
 
 EXAMPLES = int(os.environ.get("FOOTNOTE_TEST_EXAMPLES", 0))
 SEED = int(os.environ.get("FOOTNOTE_TEST_SEED", 0))
@@ -33,12 +33,6 @@ class Parrot:
     def __iter__(self):
         markers = sorted(markers_in(str(self.llm.requests[-1:])))
         return iter([f"The references are {', '.join(markers)} [1].", delta("stop"), DONE])
-
-
-@pytest.fixture(scope="module")
-def site():
-    with running_site() as url:
-        yield url
 
 
 @pytest.fixture
@@ -64,16 +58,12 @@ def taps(cast, llm, monkeypatch):
 def new_machine(site, llm, taps, settings):
     settings.API_REQUESTS_PER_MINUTE, llm.reply = 10**6, Reply(Parrot(llm))
 
-    @seed(SEED)
-    def new():
-        return Permissions(site, llm, taps)
-
-    return new
+    return lambda: Visits(taps, site, llm)
 
 
 def explore(new_machine, examples, steps, **options):
     limits = {"max_examples": examples, "stateful_step_count": steps, "suppress_health_check": list(HealthCheck)}
-    run_state_machine_as_test(new_machine, settings=hypothesis_settings(**limits, **options))
+    run_state_machine_as_test(seed(SEED)(new_machine), settings=hypothesis_settings(**limits, **options))
 
 
 def remove_scope_filter(monkeypatch):
@@ -92,27 +82,40 @@ def remove_recheck(monkeypatch):
     monkeypatch.setattr(ReadablePassages, "__init__", lambda store, _, narrowing: start(store, Unchecked(), narrowing))
 
 
+def narrow_scope_too_far(monkeypatch):
+    scope = Reader.scope
+
+    def narrower(*arguments):
+        whole = scope(*arguments)
+        return replace(whole, principals=whole.principals & {ADMINS, EVERYONE})
+
+    monkeypatch.setattr(Reader, "scope", narrower)
+
+
 def test_after_any_changes_each_member_reaches_what_the_reference_says(new_machine, taps):
     explore(new_machine, *((EXAMPLES, 40) if EXAMPLES else (3, 10)))
     print(f"{taps.comparisons.total():,} comparisons: {dict(taps.comparisons)}")
 
 
 @pytest.mark.parametrize(
-    ("removals", "failure"),
-    [([remove_scope_filter, remove_recheck], Leak), ([remove_recheck], Leak), ([remove_scope_filter], Unscoped)],
-    ids=["both", "the recheck", "the scope filter"],
+    ("faults", "failure"),
+    [
+        ([remove_scope_filter, remove_recheck], Leak),
+        ([remove_recheck], Leak),
+        ([remove_scope_filter], Unscoped),
+        ([narrow_scope_too_far], Missing),
+    ],
+    ids=["neither guard", "no recheck", "no scope filter", "too narrow a scope"],
 )
-def test_the_random_steps_find_a_removed_guard(new_machine, monkeypatch, removals, failure):
+def test_the_random_steps_find_a_broken_guard(taps, monkeypatch, faults, failure):
     """Without the scope filter nothing leaks, but forbidden hits take the places of permitted ones."""
-    for remove in removals:
-        remove(monkeypatch)
+    for fault in faults:
+        fault(monkeypatch)
     with pytest.raises(failure):
-        explore(new_machine, 100, 20, phases=[Phase.generate], report_multiple_bugs=False)
+        explore(lambda: Changes(taps), 100, 10, phases=[Phase.generate], report_multiple_bugs=False)
 
 
-def test_every_interface_gives_and_then_withholds_and_each_search_is_caught_without_its_guards(
-    new_machine, monkeypatch
-):
+def test_every_interface_gives_then_withholds_and_is_caught_without_its_guards(new_machine, monkeypatch):
     """A short run may miss an interface, so this one walks them all."""
     machine = new_machine()
     company = machine.companies[0]
@@ -128,6 +131,10 @@ def test_every_interface_gives_and_then_withholds_and_each_search_is_caught_with
         remove_scope_filter(monkeypatch)
         remove_recheck(monkeypatch)
         for interface in SEARCHING:
+            with pytest.raises(Leak):
+                interface(visit)
+        monkeypatch.setattr(Reader, "documents", lambda _: Document.objects.all())
+        for interface in INTERFACES[len(SEARCHING) :]:
             with pytest.raises(Leak):
                 interface(visit)
     finally:
