@@ -10,21 +10,25 @@ from itertools import groupby
 
 from liteparse.types import LayoutBlock, ParsedPage, StructureTree, TextItem, VectorGraphics
 
+from ingestion.parsers.pdf.cells import cut_at, implied_rules
 from ingestion.parsers.pdf.columns import find_columns, paired_grids
 from ingestion.parsers.pdf.lines import MONOSPACED, bare, follows, in_bands, make_lines
 from ingestion.parsers.pdf.page import Line, Page, Table
-from ingestion.parsers.pdf.rules import ruled_grids
+from ingestion.parsers.pdf.rules import find_rules, ruled_grids
 from ingestion.parsers.pdf.tables import grid_table, guessed_table, has_gutter, mostly_lower_case
 from ingestion.parsers.pdf.tags import heading_ids, tagged_grids
 
 
 def lay_out(page: ParsedPage) -> Page:
+    across, down = find_rules(page.vector_graphics or VectorGraphics([], []))
+    implied = list(implied_rules(across, down, page.text_items))
+    cut_at(page, [*down, *(rule for rules in implied for rule in rules)])
     items, blocks, tree = page.text_items, page.blocks or [], page.structure_tree or StructureTree()
     links = [note for note in page.annotations or [] if note.uri and note.rect]
     headings = heading_ids(tree)
     table_of: dict[int, Table] = {}
-    graphics = page.vector_graphics or VectorGraphics([], [])
-    for grid in [*ruled_grids(graphics, items), *tagged_grids(tree, items), *paired_grids(items)]:
+    lined = [grid for rules in implied for grid in ruled_grids(across, rules, items)]
+    for grid in [*ruled_grids(across, down, items), *tagged_grids(tree, items), *lined, *paired_grids(items)]:
         members = [index for row in grid for cell in row for index in cell]
         if table_of.keys().isdisjoint(members):
             table_of |= dict.fromkeys(members, grid_table(grid, items, links))

@@ -27,6 +27,7 @@ _OPTIONS: dict[str, Any] = {
     "extract_links": False,
     "extract_annotations": True,
     "extract_structure_tree": True,
+    "emit_word_boxes": True,
     "extract_text_metadata": True,
     "preserve_very_small_text": True,
     "extract_vector_graphics": True,

@@ -13,7 +13,7 @@ _MOST_ITEMS_IN_A_CELL = 80  # more is a framed page
 Grid = list[list[list[int]]]  # by row and column, the indices of a cell's items
 
 
-class _Rule(NamedTuple):
+class Rule(NamedTuple):
     at: float  # a horizontal rule's y, or a vertical one's x
     start: float
     end: float
@@ -22,23 +22,28 @@ class _Rule(NamedTuple):
         return self.start - _TOUCH <= position <= self.end + _TOUCH
 
 
-def ruled_grids(graphics: VectorGraphics, items: list[TextItem]) -> Iterator[Grid]:
+def find_rules(graphics: VectorGraphics) -> tuple[list[Rule], list[Rule]]:
+    """The horizontal rules, and the vertical ones."""
     # The edges of a filled background are reported as lines too. Real rules are stroked, or are thin shapes.
     inks = {shape.fill_color for shape in graphics.shapes if min(shape.bbox[2:]) < _TOUCH}
     drawn = [line for line in graphics.lines if line.stroke or line.fill_color in inks]
     if len(drawn) > _MOST_RULES:
-        return
-    across = [_Rule(line.y1, *sorted((line.x1, line.x2))) for line in drawn if abs(line.y1 - line.y2) < 1]
-    down = [_Rule(line.x1, *sorted((line.y1, line.y2))) for line in drawn if abs(line.x1 - line.x2) < 1]
+        return [], []
+    across = [Rule(line.y1, *sorted((line.x1, line.x2))) for line in drawn if abs(line.y1 - line.y2) < 1]
+    down = [Rule(line.x1, *sorted((line.y1, line.y2))) for line in drawn if abs(line.x1 - line.x2) < 1]
     across, down = ([rule for rule in rules if rule.end - rule.start > 2 * _TOUCH] for rules in (across, down))
+    return across, down
+
+
+def ruled_grids(across: list[Rule], down: list[Rule], items: list[TextItem]) -> Iterator[Grid]:
     for horizontals, verticals in _networks(across, down):
         if grid := _fill(horizontals, verticals, items):
             yield grid
 
 
-def _networks(across: list[_Rule], down: list[_Rule]) -> list[tuple[set[_Rule], set[_Rule]]]:
+def _networks(across: list[Rule], down: list[Rule]) -> list[tuple[set[Rule], set[Rule]]]:
     """The sets of horizontal and vertical rules that touch each other."""
-    networks: list[tuple[set[_Rule], set[_Rule]]] = []
+    networks: list[tuple[set[Rule], set[Rule]]] = []
     for vertical in down:
         horizontals = {rule for rule in across if rule.covers(vertical.at) and vertical.covers(rule.at)}
         verticals = {vertical}
@@ -50,7 +55,7 @@ def _networks(across: list[_Rule], down: list[_Rule]) -> list[tuple[set[_Rule], 
     return networks
 
 
-def _edges(rules: set[_Rule], crossing: set[_Rule]) -> list[float]:
+def _edges(rules: set[Rule], crossing: set[Rule]) -> list[float]:
     """Where the rules lie, and where the crossing ones end, for a table may be open at a side or a page break."""
     ends = [min(rule.start for rule in crossing), max(rule.end for rule in crossing)]
     edges: list[float] = []
@@ -60,7 +65,7 @@ def _edges(rules: set[_Rule], crossing: set[_Rule]) -> list[float]:
     return edges
 
 
-def _fill(horizontals: set[_Rule], verticals: set[_Rule], items: list[TextItem]) -> Grid | None:
+def _fill(horizontals: set[Rule], verticals: set[Rule], items: list[TextItem]) -> Grid | None:
     xs, ys = _edges(verticals, horizontals), _edges(horizontals, verticals)
     if len(xs) < 3 or len(ys) < 2:
         return None
@@ -92,8 +97,8 @@ def _fill(horizontals: set[_Rule], verticals: set[_Rule], items: list[TextItem])
     return [row for row in grid if any(row)]
 
 
-def _by_edge(rules: set[_Rule], edges: list[float]) -> list[list[_Rule]]:
-    at_edge: list[list[_Rule]] = [[] for _ in edges]
+def _by_edge(rules: set[Rule], edges: list[float]) -> list[list[Rule]]:
+    at_edge: list[list[Rule]] = [[] for _ in edges]
     for rule in rules:
         at_edge[bisect(edges, rule.at) - 1].append(rule)
     return at_edge

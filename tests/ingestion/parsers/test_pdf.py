@@ -9,6 +9,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import BalancedColumns, Image, PageBreak, Paragraph, Table
 
 from ingestion.errors import ParseError
+from ingestion.tables import row_text
 from tests.ingestion.reading import read, text, texts
 from tests.ingestion.writers import pdf_of, pdf_table, pdf_text, picture, price_list, section
 
@@ -80,6 +81,34 @@ def test_a_table_keeps_its_column_names_over_pages_and_running_lines_are_read_on
     assert [block.text for block in result.blocks if block.kind != "row"] == ["Parts catalogue"]
     assert result.blocks[-1].text.startswith("Part: 00100 | Name: Bracket model 100 | Discount: 10%")
     assert result.blocks[-1].page == 3
+
+
+@pytest.mark.parametrize(("lines", "padding"), [("GRID", 1), ("GRID", 2), ("LINEBELOW", 2), ("LINEBELOW", 3)])
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_the_rows_of_a_long_table_with_narrow_cells_stay_whole(lines, padding, wrapped):
+    rows, small = price_list(70), ParagraphStyle("small", fontSize=8, leading=10)
+    style = [
+        (lines, 0.5, "black"),
+        ("LEFTPADDING", padding),
+        ("RIGHTPADDING", padding),
+        ("FONTSIZE", 8),
+        ("VALIGN", "TOP"),
+    ]
+    table = Table(
+        [[Paragraph(cell, small) for cell in row] for row in rows] if wrapped else rows,
+        colWidths=33 + 2 * padding if wrapped else None,
+        style=[(name, (0, 0), (-1, -1), *values) for name, *values in style],
+    )
+    found = texts("pdf", pdf_of([pdf_text(PROSE), table, pdf_text(PROSE)]))
+    below_headers = [line for line in found if line != row_text(rows[0])]
+    assert below_headers == [PROSE, *(row_text(row, rows[0]) for row in rows[1:]), PROSE]
+
+
+def test_a_heading_between_two_tables_with_lines_between_rows_only_stays_out_of_them():
+    table = Table(price_list(6), style=[("LINEBELOW", (0, 0), (-1, -1), 0.5, "black")])
+    blocks = read("pdf", pdf_of([pdf_text(PROSE), table, pdf_text("Spare parts", "Heading2"), table])).blocks
+    assert [block.kind for block in blocks] == ["paragraph", *["row"] * 7, "heading", *["row"] * 7]
+    assert blocks[-1].cells == price_list(6)[-1]
 
 
 @pytest.mark.parametrize("seed", range(40))
