@@ -84,7 +84,7 @@ class Draft:
         return names
 
     def picture(self, data: bytes | None, description: str = "") -> None:
-        description = "" if _USELESS_DESCRIPTION.search(description) else one_line(description)
+        description = useful_description(description)
         name = self._keep_picture(data) if data else ""
         if name or description:
             self._add(Block("picture", description, picture=name))
@@ -119,6 +119,10 @@ class Draft:
             block.start = last.end + (gap if block.text and last.end else 0)
         check_characters(block.end)
         self.blocks.append(block)
+
+
+def useful_description(description: str) -> str:
+    return "" if _USELESS_DESCRIPTION.search(description) else one_line(description)
 
 
 def check_characters(count: int) -> None:

@@ -7,6 +7,7 @@ MAX_PAGES = 2_000
 MAX_OCR_PAGES = 150  # scanned pages past this are named in a notice
 MAX_CELLS = 1_000_000
 MAX_NESTING = 100  # of Markdown's quotes, lists and items
+MAX_STYLE_RULES = 20_000  # of a page's own style sheets, that show or hide
 MAX_CHARACTERS = 30_000_000  # of extracted text, in which each table row repeats its column names
 
 # ZIP uploads, and the formats that are a ZIP inside: DOCX, PPTX, XLSX, ODT, ODS and EPUB.

@@ -5,20 +5,31 @@ from html import escape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from ingestion.parsers.html_walker import as_html
+
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
-_SELF_CLOSED = re.compile(r"<((?:ac|ri):[\w-]++|time)([^<>]*)/>")
+_PARAGRAPH = re.compile(r"<(/?)p(?=[\s>])")
 _LABELLED = {"info", "note", "tip", "warning"}
 _BLOCKS = {"ac:rich-text-body", "ac:layout-cell", "ac:adf-content"}
 _DROPPED = {"ac:parameter", "ac:placeholder", "ac:adf-attribute", "ac:adf-fallback", "ac:image", "ac:task-id"}
 _DROPPED |= {"ac:task-uuid", "ac:task-status"}
-_RENAMED = {"ac:task-list": "ul", "ac:task": "li", "ac:plain-text-body": "pre", **dict.fromkeys(_BLOCKS, "div")}
+_RENAMED = {
+    "ac:p": "p",
+    "ac:task-list": "ul",
+    "ac:task": "li",
+    "ac:plain-text-body": "pre",
+    **dict.fromkeys(_BLOCKS, "div"),
+}
 _DEEPEST = 150
 
 
 def storage_to_html(storage: str) -> str:
     """Macros that include other pages give nothing, since those pages may be restricted."""
     # An HTML parser knows neither CDATA nor self-closed tags; an XML one knows none of the entities used here.
-    markup = _SELF_CLOSED.sub(r"<\1\2></\1>", _CDATA.sub(lambda match: escape(match[1]), storage))
+    markup = as_html(_CDATA.sub(lambda match: escape(match[1]), storage))
+    markup = _PARAGRAPH.sub(
+        r"<\1ac:p", markup
+    )  # or it would close a macro that stands in a <p> at the macro's first block
     body = LexborHTMLParser(f"<body>{markup}").body
     return _inner(body, 0) if body else ""
 

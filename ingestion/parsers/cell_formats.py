@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import takewhile
 
 BUILT_IN = {
     1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 12: "# ?/?", 13: "# ??/??",
@@ -31,7 +32,7 @@ def show(number: float, code: str, from_1904: bool = False) -> str:
         text = _show_number(abs(number), tokens)
     except (ArithmeticError, ValueError):  # such as a date after the year 9999, for which Excel shows "####"
         return _general(number)
-    return f"-{text}" if signed and number < 0 else text
+    return f"-{text}" if signed and number < 0 and text else text
 
 
 def _general(number: float) -> str:
@@ -83,8 +84,10 @@ def _show_number(number: float, tokens: list[str]) -> str:
     if tokens[last:] and tokens[last][:2].lower() in ("e+", "e-"):
         text, last = f"{float(value):.{len(decimals)}E}", last + 1
     elif "?" in pattern and "/" in tokens:
-        whole, part = divmod(Fraction(value).limit_denominator(99), 1)
-        return " ".join(str(piece) for piece in (whole, part) if piece) or "0"
+        slash = tokens.index("/")
+        last = slash + 1 + len(list(takewhile(lambda token: token in _DIGITS or token.isdigit(), tokens[slash + 1 :])))
+        whole, part = divmod(Fraction(value).limit_denominator(10 ** max(last - slash - 1, 2) - 1), 1)
+        text = " ".join(str(piece) for piece in (whole, part) if piece) or "0"
     else:
         rounded = _ROUNDING.quantize(value, Decimal(1).scaleb(-len(decimals)))
         digits, _, fraction = f"{rounded:f}".partition(".")
@@ -109,7 +112,9 @@ def _fill(digits: str, pattern: list[str]) -> str:
 
 def _show_time(days: float, tokens: list[str], from_1904: bool) -> str:
     """A date in digits alone becomes 2025-03-01, since the sheet's 03/01/25 depends on who is looking at it."""
-    seconds = round(days * 86400)
+    decimals = "".join(takewhile("0".__eq__, tokens[tokens.index(".") + 1 :])) if "." in tokens else ""
+    seconds, fraction = divmod(round(days * 86400 * 10 ** len(decimals)), 10 ** len(decimals))
+    fraction_digits = iter(str(fraction).zfill(len(decimals)))
     origin = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30 if days >= 61 else 31)
     moment = origin + timedelta(seconds=seconds)
     codes = [token.lower() for token in tokens]
@@ -136,7 +141,7 @@ def _show_time(days: float, tokens: list[str], from_1904: bool) -> str:
         elif _CLOCK.fullmatch(code):
             parts.append(str(seconds // {"h": 3600, "m": 60, "s": 1}[code[1]]).zfill(len(code) - 2))
         else:
-            parts.append(_literal(token))
+            parts.append(next(fraction_digits, "0") if token == "0" else _literal(token))
     if {codes[index][0] for index in dated} == set("ymd") and not any(code.startswith("mmm") for code in codes):
         parts[dated[0] : dated[-1] + 1] = [moment.date().isoformat()]
     return "".join(parts).strip()

@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import re
 from collections.abc import Iterator
 from email.message import EmailMessage, MIMEPart
 from typing import cast
@@ -11,9 +12,13 @@ from ingestion.parsers.html_walker import read_fragment
 from ingestion.parsers.plain import read_text
 from ingestion.text import decode
 
+_SOFT_BREAK = re.compile(rb"=[ \t]*(?:\r\n?|\n)")
+
 
 def parse(data: bytes, draft: Draft) -> None:
-    message = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf").lstrip(), policy=email.policy.default)
+    # Python's quoted-printable decoder knows no lone CR, nor the padding that RFC 2045 allows after a soft break.
+    data = _SOFT_BREAK.sub(b"=\n", data.removeprefix(b"\xef\xbb\xbf").lstrip())
+    message = email.message_from_bytes(data, policy=email.policy.default)
     draft.heading(str(message.get("subject", "")), 1)
     _read_message(message, draft)
 

@@ -1,15 +1,10 @@
 """EPUB: the chapters of its spine, each read as HTML."""
 
-import re
-
 from ingestion.draft import Draft
 from ingestion.errors import ParseError
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.parsers.html_walker import as_html, read_fragment
 from ingestion.parsers.package import Package, attribute, resolve
 from ingestion.text import decode
-
-# XHTML may close any element in its opening tag. To an HTML parser, <script/> swallows the rest of the page.
-_SELF_CLOSED = re.compile(r"<((?!br\b)\w+)([^<>]*)/>")
 
 
 def parse(data: bytes, draft: Draft) -> None:
@@ -36,5 +31,4 @@ def _read_chapter(package: Package, name: str, draft: Draft) -> None:
     if (content := package.read(name)) is None:
         draft.notice(f"The chapter {name} is missing from the file.")
     elif name.lower().endswith(("html", "htm", "xml")) or content.lstrip().startswith(b"<"):
-        markup = _SELF_CLOSED.sub(r"<\1\2></\1>", decode(content))
-        read_fragment(markup, draft, lambda source: package.read(resolve(name, source)))
+        read_fragment(as_html(decode(content)), draft, lambda source: package.read(resolve(name, source)))

@@ -5,7 +5,8 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ingestion.draft import Draft
-from ingestion.parsers.html_walker import Walker, remove_unseen
+from ingestion.parsers.html_hidden import remove_unseen
+from ingestion.parsers.html_walker import Walker
 from ingestion.text import decode
 
 _CONTROLS = (
@@ -14,7 +15,8 @@ _CONTROLS = (
 )
 _MARGINS = (
     "header, header ul, footer, aside, [role=banner], [role=contentinfo], [role=complementary], "
-    "#header, #footer, #sidebar, #nav, #menu, .footer, .sidebar, .navbar, [id*=cookie-], [class*=cookie-banner]"
+    "#header, #footer, #sidebar, #nav, #menu, .footer, .sidebar, .navbar, "
+    "div[id*=cookie-]:not(:has(h2, table)), [class*=cookie-banner]"
 )
 _CALLOUT = re.compile(r"\b(note|footnote|warning|tip|callout|admonition|alert|caution|important)", re.IGNORECASE)
 
@@ -26,7 +28,7 @@ def parse(data: bytes, draft: Draft) -> None:
     if page.body is None:
         return
     base = page.css_first("base[href]")
-    remove_unseen(page.body)
+    remove_unseen(page)
     mains = [main for main in page.body.css("main, [role=main]") if main.text(strip=True)]
     content = mains[0] if len(mains) == 1 else page.body
     size = len(content.text(strip=True))

@@ -49,7 +49,8 @@ def read_grid(table: LexborNode, text_of: Callable[[LexborNode], str]) -> tuple[
         header_rows += is_header
         has_row_names |= len(named) == 2 and named == [True, False]
 
-        placed = {column: text for column, (text, last) in spanning.items() if last >= index}
+        spanning = {column: span for column, span in spanning.items() if span[1] >= index}
+        placed = {column: text for column, (text, _) in spanning.items()}
         column = 0
         for cell, text in zip(cells, texts, strict=True):
             while column in placed:
@@ -62,6 +63,8 @@ def read_grid(table: LexborNode, text_of: Callable[[LexborNode], str]) -> tuple[
         grid.append([placed.get(column, "") for column in range(max(placed, default=-1) + 1)])
         positions += len(grid[-1])
         check_cells(positions)
+    if header_rows == len(grid) > 1:  # every cell is a <th>, for its looks
+        return grid, None
     return grid, header_rows if header_rows or has_row_names else None
 
 

@@ -8,21 +8,23 @@ from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ingestion.draft import Draft
+from ingestion.draft import Draft, useful_description
 from ingestion.links import Link, with_addresses
 from ingestion.numbering import spell
+from ingestion.parsers.html_hidden import remove_unseen
 from ingestion.parsers.html_tables import integer, is_layout, read_grid
 
 PictureLoader = Callable[[str], bytes | None]
 
-_NEVER_SHOWN = "script, style, template, noscript, svg, iframe, noembed, noframes, title, datalist, del, rp, annotation"
-_HIDING_STYLE = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = set(
     "address article aside blockquote caption center dd details div dl dt fieldset figcaption figure footer form "  # noqa: SIM905
     "header hgroup hr legend main nav p section summary table tbody td tfoot th thead tr".split()
 )
+_LINES = ", ".join([*_BLOCKS, *_HEADINGS, "li", "ol", "ul", "pre"])
+_EDGE = "\ufdd0"  # a noncharacter
 _HEADING_LIKE = re.compile(r"\w.{1,80}[^.,;!]")
+_SELF_CLOSED = re.compile(r"<((?!br\b)[\w:-]++)([^<>]*)/>")
 _MAX_DEPTH = 150
 
 
@@ -34,8 +36,9 @@ def read_fragment(
     A converter may give `data-marker` to an item or a heading, and `data-level` to an item that is in no list.
     With `bold_headings`, a document that has no subheadings takes its short bold lines for them.
     """
-    if body := LexborHTMLParser(markup).body:
-        remove_unseen(body)
+    page = LexborHTMLParser(markup)
+    if body := page.body:
+        remove_unseen(page)
         if bold_headings and len(body.css(", ".join(_HEADINGS))) < 2:
             for bold in body.css("body > p > strong:only-child"):
                 text = bold.text().strip()
@@ -44,20 +47,9 @@ def read_fragment(
         Walker(draft, load_picture).read(body)
 
 
-def remove_unseen(root: LexborNode) -> None:
-    """Remove scripts, and deleted or hidden text. A closed tab or accordion is one click away, so it stays."""
-    panels = {name for node in root.css("[aria-controls]") for name in (node.attributes["aria-controls"] or "").split()}
-    unseen = root.css(_NEVER_SHOWN)
-    for node in root.css("[hidden], [style], [class=hidden]"):
-        attributes = node.attributes
-        hidden = "hidden" in (*attributes, attributes.get("class")) or _HIDING_STYLE.search(
-            attributes.get("style") or ""
-        )
-        opens = node.id in panels or attributes.get("role") == "tabpanel" or attributes.get("hidden") == "until-found"
-        if hidden and not opens and node.mem_id != root.mem_id:
-            unseen.append(node)
-    for node in unseen:
-        node.decompose(recursive=False)
+def as_html(xhtml: str) -> str:
+    """XHTML may close any element in its opening tag. To an HTML parser, <script/> swallows the rest of the page."""
+    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
 
 
 def footnote(mark: str, markup: str) -> str:
@@ -110,7 +102,11 @@ class Walker:
                 self._notes.append(node)
             case "a":
                 self._link(node)
-            case "s" | "strike":
+            case "button" | "option":
+                self._write(" ")
+                self._children(node)
+                self._write(" ")
+            case "s" | "strike" if node.text(strip=True):
                 self._write("~~")
                 self._children(node)
                 self._write("~~")
@@ -173,22 +169,38 @@ class Walker:
 
     def _code(self, node: LexborNode) -> None:
         self._flush()
+        for button in node.css("button"):  # "Copy"
+            button.decompose(recursive=False)
         for line_end in node.css("br"):
             line_end.replace_with("\n")
-        for line in node.css("pre > div, code > div"):
-            if not line.text().endswith("\n"):
-                line.insert_after("\n")
+        for line in node.css(_LINES):
+            if line.mem_id != node.mem_id:
+                line.insert_before(_EDGE)
+                line.insert_after(_EDGE)
+        text = re.sub(f"\n?{_EDGE}+", "\n", node.text())
         if self._marker not in ("", "-"):  # a step that is only a command keeps its number
-            self._write(node.text())
+            self._write(text)
+            self._flush()
         else:
-            self._draft.code(node.text())
+            self._draft.code(text)
 
     def _table(self, node: LexborNode) -> None:
         self._flush()
         if (caption := next((child for child in node.iter() if child.tag == "caption"), None)) is not None:
             self._draft.paragraph(self._flat_text(caption))
-        self._draft.table(*read_grid(node, self._flat_text))
+        self._draft.table(*read_grid(node, self._cell_text))
         self._flush()
+
+    def _cell_text(self, cell: LexborNode) -> str:
+        """A picture of a tick or a cross can be all that a cell says."""
+        earlier = len(self._pictures)
+        if (text := self._flat_text(cell)).strip():
+            return text
+        pictures = self._pictures[earlier:]
+        text = " ".join(useful_description(picture.attributes.get("alt") or "") for picture in pictures)
+        for picture in pictures:
+            picture.attrs["alt"] = ""
+        return text
 
     def _flat_text(self, node: LexborNode, addresses: bool = True) -> str:
         marker, self._flat = self._marker, True

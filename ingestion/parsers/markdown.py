@@ -1,6 +1,7 @@
 """Markdown, by way of HTML. Angle brackets that are not HTML, as in `--host <name>`, stay as text."""
 
 import html
+import math
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +17,7 @@ from ingestion.text import clean, continues, decode
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w#\"-].*[:=\n])((?:.*\n){0,200}?)(?:\1|\.\.\.)[ \t]*(?:\n|$)")
 _FIELD = re.compile(r"^[\w.-]+[ \t]*[:=]", re.MULTILINE)
-_TITLE_FIELD = re.compile(r"^title[ \t]*[:=][ \t]*([\"']?)(.{2,}?)\1[ \t]*$", re.MULTILINE | re.IGNORECASE)
+_TITLE_FIELD = re.compile(r"^title[ \t]*[:=][ \t]*+([\"']?)(.{2,300}?)\1[ \t]*+$", re.MULTILINE | re.IGNORECASE)
 _TAG = re.compile(r"<(?:!--|/?([A-Za-z][\w:.-]*)(?=[\s/>])|(?=[/!?A-Za-z]))")
 _CLOSING_TAG = re.compile(r"</(\w+)\s*>")
 _NEED_NO_CLOSING = {"br", "hr", "img", "wbr", "p", "li", "tr", "td", "th", "col"}
@@ -34,9 +35,7 @@ def parse(data: bytes, draft: Draft) -> None:
         source = source[matter.end() :]
         if title := _TITLE_FIELD.search(matter[2]):
             draft.title = title[2]
-    tags = _NEED_NO_CLOSING | (_PAIRED & {name.lower() for name in _CLOSING_TAG.findall(source)})
-    env = {"tags": tags, "has_comments": "-->" in source}
-    tokens = _MARKDOWN.parse(source, env)
+    tokens, env = _tokens(source)
     if any(token.level >= limits.MAX_NESTING - 1 for token in tokens):  # markdown-it drops what lies deeper
         raise ParseError(f"is nested beyond the limit of {limits.MAX_NESTING} levels. Flatten its lists and quotes.")
     if not any(token.tag == "h1" for token in tokens):
@@ -44,23 +43,47 @@ def parse(data: bytes, draft: Draft) -> None:
     read_fragment(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, env), draft)
 
 
-def _is_html(tag: re.Match[str] | None, env: Any) -> bool:
+def _tokens(source: str) -> tuple[list[Token], dict[str, Any]]:
+    """A tag is HTML if the document closes it somewhere. Only a first reading tells which closings are inside code."""
+    env: dict[str, Any] = {"tags": _closed_tags(source), "comments_end": source.rfind("-->")}
+    tokens = _MARKDOWN.parse(source, env)
+    parts = (part for token in tokens for part in token.children or [token])
+    tags = _closed_tags(" ".join(part.content for part in parts if part.type in ("html_block", "html_inline")))
+    if tags != env["tags"]:
+        env = {"tags": tags, "comments_end": env["comments_end"]}
+        tokens = _MARKDOWN.parse(source, env)
+    return tokens, env
+
+
+def _closed_tags(markup: str) -> set[str]:
+    return _NEED_NO_CLOSING | (_PAIRED & {name.lower() for name in _CLOSING_TAG.findall(markup)})
+
+
+def _is_html(tag: re.Match[str] | None, env: Any, comments_end: float) -> bool:
     if tag is None:
         return False
-    return env["has_comments"] if tag[0] == "<!--" else (tag[1] or "").lower() in env["tags"]
+    return tag.start() < comments_end if tag[0] == "<!--" else (tag[1] or "").lower() in env["tags"]
+
+
+def _reference(state: rules_block.StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A footnote of one word, such as an address, would pass for a link's definition and vanish."""
+    is_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+    return not is_footnote and rules_block.reference(state, line, end, silent)
 
 
 def _html_block(state: rules_block.StateBlock, line: int, end: int, silent: bool) -> bool:
     tag = _TAG.match(state.src, state.bMarks[line] + state.tShift[line])
-    return _is_html(tag, state.env) and rules_block.html_block(state, line, end, silent)
+    return _is_html(tag, state.env, state.env["comments_end"]) and rules_block.html_block(state, line, end, silent)
 
 
 def _html_inline(state: rules_inline.StateInline, silent: bool) -> bool:
-    return _is_html(_TAG.match(state.src, state.pos), state.env) and rules_inline.html_inline(state, silent)
+    return _is_html(_TAG.match(state.src, state.pos), state.env, math.inf) and rules_inline.html_inline(state, silent)
 
 
 def _render_html_block(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, env: Any) -> str:
-    return _TAG.sub(lambda tag: tag[0] if _is_html(tag, env) else html.escape(tag[0]), tokens[index].content)
+    content = tokens[index].content
+    comments_end = content.rfind("-->")
+    return _TAG.sub(lambda tag: tag[0] if _is_html(tag, env, comments_end) else html.escape(tag[0]), content)
 
 
 def _render_line_end(_renderer: Any, tokens: Sequence[Token], index: int, _options: Any, _env: Any) -> str:
@@ -75,6 +98,7 @@ def _render_line_end(_renderer: Any, tokens: Sequence[Token], index: int, _optio
 
 _MARKDOWN = MarkdownIt("commonmark", {"maxNesting": limits.MAX_NESTING}).enable("table")
 _MARKDOWN.block.ruler.at("html_block", _html_block, {"alt": ["paragraph", "reference", "blockquote"]})
+_MARKDOWN.block.ruler.at("reference", _reference)
 _MARKDOWN.inline.ruler.at("html_inline", _html_inline)
 _MARKDOWN.add_render_rule("html_block", _render_html_block)
 _MARKDOWN.add_render_rule("softbreak", _render_line_end)

@@ -57,10 +57,12 @@ class _Reader:
         self._notes: list[str] = []
         self._outline: int | None = None
         self._depth = 0
-        self._in_table = self._table_open = self._all_bold = self._optional = False
+        self._in_table = self._table_open = self._all_bold = self._optional = self._is_utf8 = False
         self._to_skip = 0
 
     def read(self, data: bytes) -> None:
+        # Word processors escape each letter outside ASCII. A script that fills in a template writes it as UTF-8.
+        self._is_utf8 = data.decode(errors="ignore").encode() == data
         position = data.index(b"{")
         while token := _TOKEN.search(data, position):
             position = token.end()
@@ -76,9 +78,7 @@ class _Reader:
             elif self.groups[-1].destination == "skipped":
                 continue
             elif text:
-                raw = _HEX.sub(lambda pair: bytes.fromhex(pair[1].decode()), text.translate(None, b"\r\n"))
-                raw, self._to_skip = raw[self._to_skip :], max(self._to_skip - len(raw), 0)
-                self._write(raw.decode(self._font_encodings.get(self.groups[-1].font, self._encoding), "replace"))
+                self._read_text(text.translate(None, b"\r\n"))
             else:
                 self._control((word or symbol).decode("latin-1"), int(number) if number else None)
         self._end_paragraph()
@@ -86,6 +86,12 @@ class _Reader:
     def markup(self) -> str:
         markup = "".join(self._html) + "</table>" * self._table_open
         return markup.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # \uN gives halves of a pair
+
+    def _read_text(self, text: bytes) -> None:
+        raw = _HEX.sub(lambda pair: bytes.fromhex(pair[1].decode()), text)
+        raw, self._to_skip = raw[self._to_skip :], max(self._to_skip - len(raw), 0)
+        encoding = self._font_encodings.get(self.groups[-1].font, self._encoding)
+        self._write(raw.decode("utf-8" if self._is_utf8 and not text.isascii() else encoding, "replace"))
 
     def _close_group(self) -> None:
         self._to_skip = 0

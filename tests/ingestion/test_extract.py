@@ -95,6 +95,12 @@ def test_a_file_over_a_limit_is_refused(monkeypatch, limit, suffix):
         read(suffix, data)
 
 
+def test_a_page_with_too_many_style_rules_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STYLE_RULES", 1)
+    with pytest.raises(ParseError, match="limit"):
+        read("html", "<style>.a, .b { display: none }</style>Text")
+
+
 @pytest.mark.parametrize("depth", [1, 9])
 def test_xml_entities_are_refused(depth):
     entities = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(depth))

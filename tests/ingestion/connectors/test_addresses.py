@@ -1,4 +1,4 @@
-"""Scenario 11. These addresses go to the checking functions alone; no socket is opened."""
+"""These addresses go to the checking functions alone; no socket is opened."""
 
 import socket
 from ipaddress import IPv6Address

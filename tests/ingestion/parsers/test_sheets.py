@@ -1,11 +1,15 @@
 """Workbooks and CSV."""
 
 import csv
+import re
+from datetime import datetime
+from decimal import ROUND_HALF_UP, Decimal
 
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
 from ingestion.parsers.cell_formats import show
 from tests.ingestion.reading import read, texts
@@ -30,6 +34,10 @@ from tests.ingestion.writers import open_document, price_list, saved, section, w
         (1002, '"ORD-"0000', "ORD-1002"),
         (30, '0 "days"', "30 days"),
         (2.5, "# ?/?", "2 1/2"),
+        (2.5, '# ?/?" in"', "2 1/2 in"),
+        (1 / 128, "# ???/???", "1/128"),
+        (0.625, "# ?/16", "5/8"),
+        (61.25 / 86400, "mm:ss.00", "01:01.25"),
         (45717, "mm/dd/yy", "2025-03-01"),
         (45717.75, "d mmmm yyyy h:mm AM/PM", "1 March 2025 6:00 PM"),
         (1.5, "[h]:mm", "36:00"),
@@ -38,6 +46,29 @@ from tests.ingestion.writers import open_document, price_list, saved, section, w
 )
 def test_a_number_reads_as_its_format_shows_it(number, code, shown):
     assert show(number, code) == shown
+
+
+@given(
+    st.decimals(-(10**9), 10**9, places=4),
+    st.sampled_from(["0", "#,##0", "00000", "#0"]),
+    st.integers(0, 3),
+    st.sampled_from(["{0}", '"$"{0}', "{0}_);[Red]\\-{0}", "[$€-407]\\ {0}", '{0}" kg"', "{0}%", "{0};-{0};0;@"]),
+)
+def test_a_formatted_number_keeps_its_value(number, whole, places, frame):
+    shown = show(float(number), frame.format(f"{whole}.{'0' * places}".rstrip(".")))
+    expected = (number * 100 if "%" in frame else number).quantize(Decimal(10) ** -places, ROUND_HALF_UP)
+    assert Decimal(re.sub(r"[^\d.-]", "", shown)) == expected
+
+
+@given(
+    st.datetimes(datetime(1904, 1, 2), datetime(9999, 1, 1)),
+    st.sampled_from(["d/m/yy", "mm-dd-yyyy", "yy.m.d"]),
+    st.booleans(),
+)
+def test_a_formatted_date_keeps_its_value(moment, code, from_1904):
+    moment = moment.replace(microsecond=0)
+    stored = to_excel(moment, MAC_EPOCH if from_1904 else WINDOWS_EPOCH)
+    assert show(stored, f"{code} hh:mm:ss", from_1904) == moment.isoformat(" ")
 
 
 @given(st.floats(), st.text('0#?.,%$;"\\[]<=dmyhsE+/ ', max_size=12))

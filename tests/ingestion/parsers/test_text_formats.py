@@ -113,3 +113,47 @@ def test_mail_reads_a_forwarded_message_and_names_its_attachments():
     result = read("eml", message.as_bytes())
     assert [block.text for block in result.blocks] == ["Fwd: Störung", "See below.", "Outage", "It began at noon."]
     assert result.notices == ['The attachment "report.pdf" was not read. Upload it by itself.']
+
+
+@pytest.mark.parametrize(
+    ("style", "element", "kept"),
+    [
+        (".x { display: none }", "<p class='a x'>Text</p>", False),
+        ("/* old */ h1, #x, b::after { VISIBILITY: Hidden !important }", "<p id=x>Text</p>", False),
+        ("@media screen { div > .x { display: none } } p { display: block }", "<div><p class=x>Text</p></div>", False),
+        ("@media print { .x { display: none } }", "<p class=x>Text</p>", True),
+        (".x { display: none } @media (min-width: 40em) { .x { display: block } }", "<p class=x>Text</p>", True),
+        (".x { display: none } .x.current { display: block }", "<p class=x>Text</p>", True),
+        (".x { display: none } .tip:hover p { display: block }", "<div class=tip><p class=x>Text</p></div>", True),
+        (".x { display: none }", "<p class=x style='display: block'>Text</p>", True),
+        (".x { display: none }", "<button></button> <p class=x>Text</p>", True),
+        (".x { display: none }", "<p class=x>Text</p><script>show('.x')</script>", True),
+        (".faq-answer { display: none }", "<p class=faq-answer>Text</p>", True),
+        ("body { visibility: hidden }", "<p>Text</p>", True),
+    ],
+)
+def test_text_that_the_pages_style_sheet_hides_stays_out_unless_something_shows_it(style, element, kept):
+    assert texts("html", f"<style>{style}</style><p>Open</p>{element}") == ["Open", "Text"][: 1 + kept]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "source", "last"),
+    [
+        ("html", "<table><tr><th>Plan<th>SSO<tr><td>Pro<td><img src=a.png alt=Yes></table>", "Plan: Pro | SSO: Yes"),
+        ("html", "<table><tr><th>Plan<th>Seats<tr><th>Pro<th>5</table>", "Plan: Pro | Seats: 5"),
+        (
+            "html",
+            "<p>Privacy<h2 id=cookie-settings>Cookie settings</h2><div id=cookie-bar>Accept</div>",
+            "Cookie settings",
+        ),
+        ("html", "<button>Windows</button><button>macOS</button>", "Windows macOS"),
+        ("html", "<pre><div>a</div><div><br></div><p>b</p><button>Copy</button></pre>", "```\na\n\nb\n```"),
+        ("md", "Add a <script> tag:\n\n```\n<script></script>\n```\n\nThen reload.", "Then reload."),
+        ("md", "Paid --> shipped\n\n<!-- opens a comment\n\nThen reload.", "Then reload."),
+        ("md", "Five days.[^1]\n\n[^1]: Weekdays", "[^1]: Weekdays"),
+        ("eml", "Content-Transfer-Encoding: quoted-printable\r\rRefu=\rnds ta= \rke days.", "Refunds take days."),
+        ("rtf", "{\\rtf1\\ansi Zürich {caf\\'e9}\\par}", "Zürich café"),
+    ],
+)
+def test_text_that_is_easily_lost_or_garbled(suffix, source, last):
+    assert texts(suffix, source)[-1] == last
