@@ -25,7 +25,8 @@ QUOTE_WORDS = 90
 PROCEDURE_WORDS = 300
 ANSWER_WORDS = 140
 PLACE_PENALTY = 1.5  # logits for each place that a passage stands below the first
-MARGIN = 5  # logits by which a further quote may trail the best
+MARGIN = 6  # logits by which a further quote may trail the best
+TIE = 1  # the same for a quote from another document, unless there is another reason for it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,8 +80,20 @@ def select_quotes(
         said = sum(len(quote.text.split()) for quote in quotes.values())
         if len(quotes) >= MOST_QUOTES or said >= ANSWER_WORDS or score < best_score - MARGIN:
             break
-        quotes.setdefault(sentence.place, _quote(sentence))
+        if score >= best_score - TIE or _adds_to(best, list(quotes.values()), sentence, query):
+            quotes.setdefault(sentence.place, _quote(sentence))
     return list(quotes.values())
+
+
+def _adds_to(best: _Sentence, quotes: Sequence[Quote], sentence: _Sentence, query: Query) -> bool:
+    """Another document that only repeats the question's words is mostly about something else.
+
+    It counts if the search put it first, or if it speaks of a part of the question that nothing quoted does.
+    """
+    if sentence.passage.document_id == best.passage.document_id or sentence.place < best.place:
+        return True
+    open_topic = query.topic.difference(heading_terms(best.passage), *(terms(quote.text) for quote in quotes))
+    return not open_topic.isdisjoint([*heading_terms(sentence.passage), *terms(sentence.text)])
 
 
 def _sentences(place: int, passage: Passage) -> list[_Sentence]:

@@ -65,3 +65,15 @@ def test_a_quote_neither_is_nor_ends_on_a_tables_header(tmp_path):
     shelf = Shelf(tmp_path, {"a.md": f"# Parcels\n\nParcels ship daily.\n\n| Method | Price |\n|-|-|\n{rows}"})
     assert shelf.quotes("When do parcels ship?")[0].text == "Parcels ship daily."
     assert "Method | Price" not in [quote.text for quote in shelf.quotes("parcel method price")]
+
+
+def test_another_document_that_only_repeats_the_question_is_not_quoted(demo):
+    question = "How do I factory reset the router?"
+    passages = demo.search(question).passages
+    assert "error-e4012.md" in [passage.path for passage in passages[:4]]
+    assert {passages[quote.passage].path for quote in demo.quotes(question)} == {"factory-reset.md"}
+
+
+def test_each_part_of_a_question_gets_its_document(tmp_path):
+    pages = {"a.md": "# Warranty\n\nThe warranty lasts two years.", "b.md": "# Shipping\n\nShipping takes three days."}
+    assert len(Shelf(tmp_path, pages).quotes("How long is the warranty, and how long does shipping take?")) == 2
