@@ -37,7 +37,8 @@ class Checker:
         self._said_so_far += "" if claim.is_code else f" {said.text}"
         figures_only = claim.is_aside or self._is_translated(said)
         figures = (figure for figure in said.figures if not (figures_only and figure.in_words))
-        said = replace(said, figures=tuple(figure for figure in figures if self._must_stand(figure, claim)))
+        dates = [reading.date for reading in self._readings if all(map(said.holds, reading.date.figures))]
+        said = replace(said, figures=tuple(figure for figure in figures if self._must_stand(figure, claim, dates)))
         if figures_only:
             if not said.figures:
                 return None
@@ -56,16 +57,11 @@ class Checker:
         language = language_of(self._said_so_far) or language_of(self._question)
         return language not in {None, self._language}
 
-    def _must_stand(self, figure: Figure, claim: Claim) -> bool:
+    def _must_stand(self, figure: Figure, claim: Claim, dates: Sequence[Statement]) -> bool:
+        """`dates` are the passages' own dates that the claim gives, as the model is told to."""
         is_echo = claim.is_aside and figure.spelling in self._question  # "Sorry that order 1002 is late"
-        is_dating = figure.family in {"date", "month name", ""} and self._dates(figure, claim.statement)
+        is_dating = figure.family in {"date", "month name", ""} and any(date.holds(figure) for date in dates)
         return figure.is_firm and not (is_echo or is_dating)
-
-    def _dates(self, figure: Figure, said: Statement) -> bool:
-        """Whether the figure is part of a passage's own date, which the model is told to give."""
-        return any(
-            reading.date.holds(figure) and all(map(said.holds, reading.date.figures)) for reading in self._readings
-        )
 
     def _choose(self, said: Statement, cited: Sequence[int]) -> list[int]:
         """The passages that each add most. The cited ones win a tie, and one word alone earns no citation."""

@@ -39,10 +39,10 @@ _FIGURE = re.compile(
     |(?P<time>[012]?\d(?::[0-5]\d)?[ ]?[ap]\.?m\b|[012]?\d:[0-5]\d(?![\d:]))
     |(?P<version>v?\d+(?:\.\d+){{2,}}(?<!\.\d{{3}})(?![.,]?\w)|v\d+(?:\.\d+)*(?!\.?\w))
     |(?P<minus>(?<![^\s(])[-−](?=[$€£¥]?\d))?(?:(?P<sign>[$€£¥]|usd|eur|gbp)[ ]?)?
-        (?:(?P<digits>(?>{IN_DIGITS}))(?:{_NTH}|[ ]?(?P<scale>{SCALE}|k)\b)?|(?P<words>{IN_WORDS.replace(" ", "[ ]")}))
+        (?:(?P<digits>(?>{IN_DIGITS}))(?:{_NTH}|[ ]?(?P<scale>{SCALE}|k)\b)?|(?P<words>(?-x:{IN_WORDS})))
         (?:\)?[ -]{{0,3}}(?:(?:business|working|calendar|full|more)[ ])?(?P<unit>{_UNIT}))?(?![A-Za-z\d_])
     |(?P<code>(?a:(?=[\w.-]{{0,63}}?[\d_])[a-z\d]\w*(?:[.-]\w+)*))
-    )""".replace("[-[ ]]", "[- ]"),
+    )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _IDENTIFIER = re.compile(r"\d|[^_]_+[^_]")
@@ -109,7 +109,7 @@ def _figures(match: re.Match[str]) -> Iterator[Figure]:
 
 def _amount(spelling: str, match: re.Match[str]) -> Figure:
     written = match["sign"] or match["unit"] or ""
-    unit = next((unit for unit, pattern in _UNITS.items() if re.fullmatch(f"(?i){pattern}", written)), "")
+    unit = written and next((unit for unit, pattern in _UNITS.items() if re.fullmatch(f"(?i){pattern}", written)), "")
     if match["words"]:
         return Figure(spelling, frozenset([value_of_words(match["words"])]), unit, in_words=True)
     values = frozenset(values_of_digits(match["digits"], match["scale"] or ""))

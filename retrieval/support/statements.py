@@ -54,10 +54,20 @@ class Statement:
             elif not _QUIET_DENIAL.search(clause):
                 affirmed.update(own)
         words = frozenset(topic_terms(rest) - _GLUE)
-        return cls(text, words, tuple(figures), frozenset(denied - affirmed), frozenset(affirmed - denied))
+        return cls(
+            text, words, tuple(dict.fromkeys(figures)), frozenset(denied - affirmed), frozenset(affirmed - denied)
+        )
 
     def holds(self, figure: Figure) -> bool:
-        return any(map(figure.stands_in, self.figures))
+        return any(figure.stands_in(other) for value in figure.values for other in self._by_value.get(value, ()))
+
+    @cached_property
+    def _by_value(self) -> dict[str, list[Figure]]:
+        found: dict[str, list[Figure]] = {}
+        for figure in self.figures:
+            for value in figure.values | figure.parts:
+                found.setdefault(value, []).append(figure)
+        return found
 
 
 class Reading:

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from retrieval.support.figures import Figure
 from retrieval.support.statements import Statement
 
 
@@ -94,3 +95,10 @@ def test_an_amount_is_itself_in_any_spelling_and_no_other(cents, more, frame, da
 def test_a_text_holds_its_own_figures(text):
     statement = Statement.of(text)
     assert all(map(statement.holds, statement.figures))
+
+
+def test_a_figure_is_compared_only_with_those_that_share_a_value(monkeypatch):
+    statement, compared = Statement.of(" and ".join(map(str, range(500)))), []
+    monkeypatch.setattr(Figure, "stands_in", lambda *pair: compared.append(pair) or True)
+    assert all(map(statement.holds, statement.figures))
+    assert len(compared) == 500
