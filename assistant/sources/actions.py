@@ -8,12 +8,14 @@ from django.utils import timezone
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.documents.access import access_collection
+from assistant.documents.models import Document
 from assistant.errors import UserError
 from assistant.jobs.locks import in_tenant_transaction
 from assistant.sources import library
 from assistant.sources.access import access_source, managed_sources, restricted_collections
 from assistant.sources.intake import Outcome
 from assistant.sources.models import Item, Source
+from assistant.sources.openness import closed_to_visitors
 from assistant.sources.schedule import job_of, schedule
 from assistant.sources.secrets import seal
 from assistant.tenants.access import one_of, require_admin
@@ -147,6 +149,9 @@ def delete_source(source_id: int, *, keep_documents: bool, actor: Member) -> Non
     library.remove(source.items.filter(document__hidden=True) if keep_documents else source.items.all(), actor)
     job_of(source).delete()  # a run under way loses its lease
     record(Action.SOURCE_DELETED, actor, source=source.id)
+    # Only its items know which addresses are closed, and a draft must not link to those.
+    kept = source.items.exclude(document=None).values_list("document_id", flat=True)
+    Document.objects.filter(id__in=closed_to_visitors(kept)).update(origin_url="")
     source.delete()
 
 

@@ -1,4 +1,4 @@
-"""Scenario 12: a credential goes to its own server and nowhere else."""
+"""A credential goes to its own server and nowhere else."""
 
 import logging
 import sqlite3

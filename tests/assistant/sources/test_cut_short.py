@@ -1,4 +1,4 @@
-"""Scenario 21: a run that is cut short, or told something incredible, destroys nothing."""
+"""A run that is cut short, or told something incredible, destroys nothing."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""Scenario 8: what a source keeps from some readers, Footnote keeps from them too."""
+"""What a source keeps from some readers, Footnote keeps from them too."""
 
 import pytest
 
