@@ -2,12 +2,22 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+import psycopg
+
 MANAGE = Path(__file__).parent.parent / "manage.py"
+
+
+def rows_of(database_url, data_folder, query, parameters=()):
+    """On a new connection each time, since a test may have killed the server."""
+    database = psycopg.connect(database_url) if database_url else sqlite3.connect(data_folder / "footnote.sqlite3", 60)
+    with closing(database), database:
+        return database.execute(query, *filter(None, [parameters])).fetchall()
 
 
 class Install:

@@ -1,6 +1,7 @@
 """Kills the processes of a busy install. The seed fixes each choice, but not how far a process has got by then."""
 
 import os
+import select
 import signal
 import time
 from collections import Counter
@@ -26,7 +27,7 @@ class Killer:
         self.workload, self.target, self.random = workload, workload.target, Random(workload.seed)
         self.processes = self.target.processes | dict(servers)
         self.kills = Counter()  # by victim and operation
-        self._command_seconds = {}
+        self._command_seconds = {"ingest": 2, "reindex": 2, "backup": 0.2}  # halved when one outruns its kill
 
     def run(self, victims, count):
         """Go round the victims until there have been this many kills."""
@@ -54,11 +55,9 @@ class Killer:
     def _process(self, name):
         operation = self._aim(REQUESTS)
         self.processes[name].kill()
-        self.restart(name)
-        if name == "worker":  # else the next kills would all fall on its start-up
-            jobs = "SELECT runs FROM jobs_stagetotal WHERE stage = 'parse'"
-            before = self.target.rows(jobs)
-            wait_until(lambda: self.target.rows(jobs) != before, "the worker to work")
+        time.sleep(self.random.random())  # the others meet the outage
+        with self.workload.paused():
+            self.restart(name)
         return operation
 
     def _parser(self, _):
@@ -75,17 +74,24 @@ class Killer:
             return operation
 
     def _command(self, name):
-        """Its first run is whole, and times it. Later ones are killed in their second half, which is past start-up."""
-        started, seconds = time.monotonic(), self._command_seconds.get(name)
         with self.workload.command(name, self.random) as process:
-            if seconds:
-                time.sleep(self.random.uniform(0.4, 1) * seconds)
-                process.kill()
+            with self.workload.paused():
+                self._wait_for_start(name, process)
+            time.sleep(self.random.random() ** 2 * self._command_seconds[name])
+            process.kill()
         if process.returncode == -signal.SIGKILL:
             return name
         assert process.returncode == 0, self.workload.faults
-        self._command_seconds[name] = min(time.monotonic() - started, 0.8 * seconds if seconds else 60)
+        self._command_seconds[name] /= 2
         return None
+
+    def _wait_for_start(self, name, process):
+        if name == "backup":
+            partial = self.target.folder / "backup.zip.partial"
+            partial.unlink(missing_ok=True)
+            wait_until(lambda: partial.exists() or process.poll() is not None, "the backup", every_s=0.01)
+        else:
+            select.select([process.stderr], [], [], 240)  # its first words
 
     def _aim(self, operations):
         """Return at a random point of the next request of a random kind."""

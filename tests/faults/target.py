@@ -1,14 +1,13 @@
 """The install that a fault run works on: its processes, its API, and a look at what it has stored."""
 
 import os
-import sqlite3
 import sys
-from contextlib import closing
+from urllib.parse import urlsplit
 
-import psycopg
+import psutil
 import requests
 
-from tests.install import MANAGE, Install
+from tests.install import MANAGE, Install, rows_of
 from tests.stack.processes import HOST, Process, free_port
 from tests.stack.services import open_bucket
 
@@ -39,7 +38,11 @@ class Target:
 
     def _process(self, name, words):
         def is_ready():
-            return name != "web" or self._request("GET", "/healthz").ok
+            if name == "web":
+                return self._request("GET", "/healthz").ok
+            redis_port = urlsplit(self.settings["REDIS_URL"]).port
+            links = psutil.Process(self.processes[name].pid).net_connections()
+            return any(link.raddr and link.raddr.port == redis_port for link in links)
 
         env = {name: "" for name in os.environ if name.startswith("FOOTNOTE_")} | self.install.environment
         return Process(name, [sys.executable, MANAGE, *words], self.folder, ready=is_ready, env=env, url=self.url)
@@ -54,12 +57,7 @@ class Target:
         return self._request(method, f"/api/v1{path}", headers=headers, **options)
 
     def rows(self, query):
-        url = self.settings.get("DATABASE_URL")
-        database = psycopg.connect(url) if url else sqlite3.connect(self.install.folder / "footnote.sqlite3", 60)
-        with closing(database):
-            rows = database.execute(query).fetchall()
-            database.commit()
-        return rows
+        return rows_of(self.settings.get("DATABASE_URL"), self.install.folder, query)
 
     def stored_files(self):
         if url := self.settings.get("STORAGE_URL"):

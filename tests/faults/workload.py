@@ -34,11 +34,12 @@ class Workload:
         self.acknowledged, self.cut_short = Counter(), Counter()
         self.began = {operation: threading.Event() for operation in REQUESTS}
         self.seconds = dict.fromkeys(REQUESTS, 0.05)  # what the last of each took
-        self._ended = threading.Event()
+        self._ended, self._unpaused = threading.Event(), threading.Event()
 
     @contextmanager
     def running(self):
         with ThreadPoolExecutor(WRITERS + 1) as pool:
+            self._unpaused.set()
             loops = [pool.submit(self._keep_writing, n) for n in range(WRITERS)] + [pool.submit(self._keep_asking)]
             try:
                 yield
@@ -46,6 +47,15 @@ class Workload:
                 self._ended.set()
         for loop in loops:
             loop.result()
+
+    @contextmanager
+    def paused(self):
+        """Requests under way go on. No new one begins, which leaves the cores to a process that is starting."""
+        self._unpaused.clear()
+        try:
+            yield
+        finally:
+            self._unpaused.set()
 
     def upload(self, document, text, operation="upload"):
         form = {"data": {"outside_id": document.path}, "files": {"file": (document.path, text)}}
@@ -86,14 +96,17 @@ class Workload:
         reply.raise_for_status()
         return [passage["text"] for passage in reply.json()["passages"] if document.word in passage["text"]]
 
+    def _goes_on(self, after_s):
+        return not self._ended.wait(after_s) and self._unpaused.wait()
+
     def _keep_asking(self):
         random = Random(f"{self.seed} asking")
-        while not self._ended.wait(random.uniform(0.2, 0.8)):
+        while self._goes_on(random.uniform(0.2, 0.8)):
             self.ask(random.choice(self.sent))
 
     def _keep_writing(self, writer):
         random = Random(f"{self.seed} writer {writer}")
-        while not self._ended.wait(random.uniform(0.05, 0.4)):
+        while self._goes_on(random.uniform(0.05, 0.4)):
             with suppress(RequestException):  # of a look-up, which changes nothing
                 if writer == 0 and random.random() < 0.1:
                     self._regroup(joins=random.random() < 0.5)

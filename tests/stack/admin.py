@@ -38,7 +38,7 @@ class Admin:
     def _enter(self, path, **fields):
         self.get(path)
         self.post(path, password=PASSWORD, **fields)
-        self._collection = re.search(r'<option value="(\d+)"', self.get("/library/add").text)[1]
+        self.collection = re.search(r'<option value="(\d+)"', self.get("/library/add").text)[1]
         return self
 
     def get(self, path, **query):
@@ -54,9 +54,7 @@ class Admin:
 
     def upload(self, name, data):
         """The ids of the documents in the file."""
-        reply = self.post(
-            "/library/upload", {"file": (name, data)}, collection=self._collection, on_collision="replace"
-        )
+        reply = self.post("/library/upload", {"file": (name, data)}, collection=self.collection, on_collision="replace")
         assert not reply.json()["refusals"]
         return [document["id"] for document in reply.json()["documents"]]
 

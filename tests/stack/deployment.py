@@ -5,7 +5,6 @@ from collections import Counter
 from contextlib import contextmanager
 
 import psutil
-import psycopg
 
 from ingestion.extract import extract
 from tests.stack.admin import Admin
@@ -29,8 +28,7 @@ class Deployment:
         return Admin(self.proxy.url, self.certificate)
 
     def rows(self, query, *parameters):
-        with psycopg.connect(self.install.settings["DATABASE_URL"]) as database:
-            return database.execute(query, parameters).fetchall()
+        return self.install.rows(query, *parameters)
 
     def count_ready(self, document_ids):
         return self.rows("SELECT count(current_id) FROM documents_document WHERE id = ANY(%s)", document_ids)[0][0]

@@ -2,16 +2,14 @@
 
 import json
 import os
-import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from uuid import uuid4
 
-import psycopg
-
 from retrieval.indexes import ServerOptions, open_index
+from tests.install import rows_of
 from tests.stack.compose import compose_services
 from tests.stack.processes import HOST, Process, free_port
 
@@ -71,11 +69,12 @@ class Install:
         process = Process(machine, command, self.folder, ready=is_healthy, env=env, url=f"http://{HOST}:{port}")
         return self._cleanup.enter_context(process)
 
+    def rows(self, query, *parameters):
+        return rows_of(self.settings.get("DATABASE_URL"), self.folder / "data", query, parameters)
+
     def indexes(self):
         """The name and dimensions of each index that the database names."""
-        url = self.settings.get("DATABASE_URL")
-        with closing(psycopg.connect(url) if url else sqlite3.connect(self.folder / "data/footnote.sqlite3")) as db:
-            return db.execute("SELECT name, dimensions FROM documents_searchindex").fetchall()
+        return self.rows("SELECT name, dimensions FROM documents_searchindex")
 
     def open_index(self, name, dimensions):
         return open_index(name, dimensions, folder=self.folder, server=ServerOptions(self.settings["SEARCH_URL"]))

@@ -1,7 +1,8 @@
 """Runs the tests against real servers: `python -m tests.stack.run [PART...] [pytest's options]`.
 
 The parts are `contracts` (the index contract on each server), `assistant` (the Django tests on PostgreSQL,
-Elasticsearch and S3) and `stack` (whole processes). A server is started on loopback unless its URL is in
+Elasticsearch and S3, and those that search on OpenSearch too) and `stack` (whole processes).
+A server is started on loopback unless its URL is in
 FOOTNOTE_TEST_DATABASE_URL, _REDIS_URL, _ELASTICSEARCH_URL, _OPENSEARCH_URL or _STORAGE_URL.
 """
 
@@ -20,21 +21,35 @@ import pytest
 from tests.stack.services import Services
 
 TESTS = Path(__file__).parents[1]
+SEARCHING_TESTS = [
+    "assistant/permissions",
+    "assistant/test_leaks.py",
+    "assistant/test_end_to_end.py",
+    "assistant/chat/test_search_faults.py",
+    "assistant/operations/test_reindex.py",
+]
 
 
-def run_pytest(folder, options, **urls):
+def run_pytest(paths, options, **urls):
     env = {**os.environ, **{f"FOOTNOTE_TEST_{name}_URL": url for name, url in urls.items()}}
-    return subprocess.run([sys.executable, "-m", "pytest", TESTS / folder, *options], env=env).returncode
+    command = [sys.executable, "-m", "pytest", *(TESTS / path for path in paths), *options]
+    return subprocess.run(command, env=env).returncode
 
 
 def contracts(services, options):
-    return run_pytest("contracts", options, **{name: services.urls[name] for name in ("ELASTICSEARCH", "OPENSEARCH")})
+    return run_pytest(["contracts"], options, **{name: services.urls[name] for name in ("ELASTICSEARCH", "OPENSEARCH")})
 
 
 def assistant(services, options):
-    with services.new_database() as database, services.new_bucket() as bucket:
-        search, redis = services.urls["ELASTICSEARCH"], services.new_broker()
-        return run_pytest("assistant", options, DATABASE=database, SEARCH=search, STORAGE=bucket, REDIS=redis)
+    def run(paths, server):
+        with services.new_database() as database, services.new_bucket() as bucket:
+            search, redis = services.urls[server], services.new_broker()
+            return run_pytest(paths, options, DATABASE=database, SEARCH=search, STORAGE=bucket, REDIS=redis)
+
+    if code := run(["assistant"], "ELASTICSEARCH"):
+        return code
+    code = run(SEARCHING_TESTS, "OPENSEARCH")
+    return 0 if code == pytest.ExitCode.NO_TESTS_COLLECTED else code  # -k may select none of these
 
 
 def stack(services, options):

@@ -42,7 +42,7 @@ def test_uploads_and_commands_are_refused_and_lose_nothing(workload, disk):
             for document in workload.sent[:2]:  # a replacement, and a new one
                 reply = workload.upload(document, document.write(random) + manual(200))
                 assert (reply.status_code, CAUSE in reply.text) == (503, True)
-            with pytest.raises(OSError, match="507") as refused:
+            with pytest.raises(OSError, match="503") as refused:
                 admin.upload("long.md", manual(200))
             assert CAUSE in refused.value.response.text
             assert CAUSE in target.install.run("ingest", target.folder / "long.md", "--tenant", TENANT, status=1).stderr
