@@ -62,7 +62,7 @@ def implied_rules(across: list[Rule], down: list[Rule], items: list[TextItem]) -
         is_boxed = any(
             left + 3 < rule.at < right - 3 and edges[0] < rule.end and rule.start < edges[-1] for rule in down
         )
-        if len(edges) <= _FEWEST_ROWS or is_boxed:
+        if len(edges) < 2 or is_boxed:
             continue
         rows: list[list[TextItem]] = [[] for _ in range(len(edges) + 1)]
         for item in items:
@@ -78,7 +78,7 @@ def _columns_of_tables(
     for is_table, run in groupby(range(1, len(edges)), lambda number: _is_row(rows[number], edges[number - 1])):
         numbers = list(run)
         body = [rows[number] for number in numbers]
-        if not is_table or len(body) < _FEWEST_ROWS or not (gutters := _gutters(body)):
+        if not is_table or not (gutters := _gutters(body)):
             continue
         top, bottom = edges[numbers[0] - 1], edges[numbers[-1]]
         beyond = (
@@ -89,7 +89,9 @@ def _columns_of_tables(
             if len(narrower := _gutters([*body, row])) == len(gutters) and _fills(row, narrower):
                 body, gutters = [*body, row], narrower
                 top, bottom = min(top, *(item.y for item in row)), max(bottom, *(item.y + item.height for item in row))
-        yield [Rule(at, top, bottom) for at in (left, *gutters, right)]
+        goes_on = numbers[0] == 1 and all(item.y >= top for item in rows[0])  # the last rows of a long table
+        if len(body) >= (2 if goes_on else _FEWEST_ROWS):
+            yield [Rule(at, top, bottom) for at in (left, *gutters, right)]
 
 
 def _is_row(items: list[TextItem], top: float) -> bool:
