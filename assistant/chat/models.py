@@ -1,10 +1,10 @@
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from assistant.chat.citations import without_marks
 from assistant.documents.models import Document, Version
-from assistant.tenants.models import Member
+from assistant.tenants.models import Member, Tenant
 
 
 class Conversation(models.Model):
@@ -68,12 +68,35 @@ class Turn(models.Model):
     copied = models.DateTimeField(null=True)
     recall_seen = models.CharField(max_length=64, default="")  # a digest of the notice that they dismissed
 
+    # What leads may see of it. The database keeps these, so that an index finds them among all the other turns.
+    # A draft, or a search of one collection, may fail where the documents as a whole would not.
+    unanswered = models.GeneratedField(
+        expression=Q(rating=-1)
+        | (Q(kind="declined") | Q(uncertain=True))
+        & Q(state="done", draft=False, collection_id=None, verified_answer_id=None),
+        output_field=models.BooleanField(),
+        db_persist=True,
+    )
+    disclosed = models.GeneratedField(  # its answer and asker too, and not only its question
+        expression=Q(rating=-1) | Q(shared=True), output_field=models.BooleanField(), db_persist=True
+    )
+
     class Meta:
+        indexes = [
+            models.Index(fields=["id"], condition=Q(unanswered=True), name="unanswered_turns"),
+            models.Index(fields=["id"], condition=Q(disclosed=True), name="disclosed_turns"),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["conversation"], condition=Q(state__in=["searching", "answering"]), name="one_running_turn"
             )
         ]
+
+    @classmethod
+    def of_tenant(cls, tenant_id: int) -> "QuerySet[Turn]":
+        """As a join, SQLite would start from the members and read all their turns, whatever else is asked for."""
+        ours = Conversation.objects.filter(id=OuterRef("conversation_id"), member__tenant_id=tenant_id)
+        return cls.objects.filter(Exists(ours))
 
     @staticmethod
     def key_of(member: Member, message_id: str) -> str:
@@ -88,8 +111,11 @@ class Turn(models.Model):
 class Reliance(models.Model):
     """A document behind an answer: one that it quotes or, cited or not, any that the model read or was told of."""
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="reliances")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="reliances", db_index=False)
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")  # null once deleted
+
+    class Meta:
+        indexes = [models.Index(fields=["turn", "document"])]
 
 
 class Source(models.Model):
@@ -108,3 +134,25 @@ class Source(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["turn", "n"], name="one_source_per_number")]
+
+
+class DayTotal(models.Model):
+    """A company's turns of one day in UTC, summed. It holds no text and names no member, so it outlives them."""
+
+    SECONDS, CITED = "<f4", "<i8"
+
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="+", db_index=False)
+    day = models.DateField()
+    questions = models.IntegerField(default=0)  # without drafts and regenerated answers
+    answered = models.IntegerField(default=0)
+    unsure = models.IntegerField(default=0)
+    not_found = models.IntegerField(default=0)
+    thumbs_up = models.IntegerField(default=0)
+    thumbs_down = models.IntegerField(default=0)
+    tokens_in = models.BigIntegerField(default=0)
+    tokens_out = models.BigIntegerField(default=0)
+    seconds = models.BinaryField(default=b"")  # packed: how long each answer took
+    cited = models.BinaryField(default=b"")  # packed: a document's id for each answer that cited it
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "day"], name="one_total_per_day")]

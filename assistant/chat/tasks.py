@@ -1,13 +1,14 @@
-"""Background tidying: turns that a killed process left running, and conversations past their retention period."""
+"""Background tidying: turns that a killed process left running, days to sum, and conversations past retention."""
 
 from datetime import datetime, timedelta
 
-from django.db.models import BooleanField
+from django.db.models import BooleanField, Exists, OuterRef
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from assistant.chat.actions import end_abandoned
-from assistant.chat.models import Conversation, Turn
+from assistant.chat.models import Conversation, DayTotal, Turn
+from assistant.chat.totals import keep_totals, last_day_over
 from assistant.jobs.leases import Lease
 from assistant.jobs.models import Job
 from assistant.jobs.queue import add_jobs, chore, handles
@@ -22,6 +23,13 @@ INTERVAL = timedelta(hours=1)
 def end_abandoned_turns() -> None:
     # Spelled as in one_running_turn: SQLite uses that partial index only for literals, and else reads every turn.
     end_abandoned(Turn.objects.filter(RawSQL("state IN ('searching', 'answering')", [], BooleanField())))
+
+
+@chore
+def sum_days_that_are_over() -> None:
+    summed = DayTotal.objects.filter(tenant_id=OuterRef("id"), day=(day := last_day_over()))
+    for tenant_id in Tenant.objects.filter(~Exists(summed), kind=Tenant.Kind.COMPANY).values_list("id", flat=True):
+        keep_totals(tenant_id, day)
 
 
 def request_expiry(tenant_id: int, run_after: datetime | None = None) -> None:

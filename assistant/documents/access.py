@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from assistant.documents.models import Collection, CollectionGrant, Document, DocumentGrant
 from assistant.errors import NotFound
@@ -39,10 +39,10 @@ class Reader:
         documents = Document.objects.filter(tenant_id=self._tenant_id, deleted=False)
         if ADMINS in self._principals:
             return documents
-        granted = DocumentGrant.objects.filter(principal__in=self._principals).values("document_id")
+        granted = DocumentGrant.objects.filter(document_id=OuterRef("id"), principal__in=self._principals)
         return documents.filter(
             Q(follows_collection=True, collection_id__in=self._collection_grants().values("collection_id"))
-            | Q(follows_collection=False, id__in=granted),
+            | (Q(follows_collection=False) & Q(Exists(granted))),
             hidden=False,
         )
 

@@ -21,7 +21,7 @@ def audiences(manager: Member, subjects: Sequence[Document | Collection]) -> lis
     grants = [_in_force(subject) for subject in subjects]
     if not manager.is_admin:  # a lead is not told who
         return ["Everyone" if EVERYONE in principals else "Restricted" for principals in grants]
-    names = principal_names(manager)
+    names = principal_names(manager, set().union(*grants))
     return [
         "Everyone"
         if EVERYONE in principals

@@ -5,11 +5,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from assistant.chat.models import Turn
 from assistant.documents.access import readable_documents
 from assistant.evaluation.models import Case, QuestionSet
-from assistant.gaps.access import rests_on_unreadable, unanswered
+from assistant.gaps.access import rests_on_unreadable
 from assistant.tenants.access import one_of, require_manager
 from assistant.tenants.models import Member
 
-_OPEN_TO_LEADS = Q(shared=True) | unanswered()
+_OPEN_TO_LEADS = Q(disclosed=True) | Q(unanswered=True)
 
 
 def visible_cases(reader: Member) -> QuerySet[Case]:
@@ -44,9 +44,14 @@ def usable_turns(reader: Member) -> QuerySet[Turn]:
     """Only a conversation's first question: a follow-up means little without the private turns before it."""
     earlier = Turn.objects.filter(conversation_id=OuterRef("conversation_id"), id__lt=OuterRef("id"))
     turns = _readable_turns(reader).filter(~Exists(earlier), state=Turn.State.DONE, draft=False)
-    return turns.filter(Q(conversation__member=reader) | _OPEN_TO_LEADS).order_by("-id")
+    # Each of these has an index, and between them they spare a walk through everyone else's turns.
+    own, *others = (
+        Turn.objects.filter(each).values("id")
+        for each in (Q(conversation__member=reader), Q(unanswered=True), Q(disclosed=True))
+    )
+    return turns.filter(id__in=own.union(*others, all=True)).order_by("-id")
 
 
 def _readable_turns(reader: Member) -> QuerySet[Turn]:
     require_manager(reader)
-    return Turn.objects.filter(conversation__member__tenant_id=reader.tenant_id).exclude(rests_on_unreadable(reader))
+    return Turn.of_tenant(reader.tenant_id).exclude(rests_on_unreadable(reader))

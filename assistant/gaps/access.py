@@ -11,22 +11,9 @@ from assistant.tenants.access import one_of, require_manager
 from assistant.tenants.models import Member
 
 
-def unanswered(through: str = "") -> Q:
-    """A draft, or a search of one collection, may fail where the documents as a whole would not."""
-    fruitless = Q((f"{through}kind", Turn.Kind.DECLINED)) | Q((f"{through}uncertain", True))
-    plain = {"state": Turn.State.DONE, "draft": False, "collection_id": None, "verified_answer_id": None}
-    return Q((f"{through}rating", -1)) | (fruitless & Q(*((through + name, value) for name, value in plain.items())))
-
-
-def is_disclosed(turn: Turn) -> bool:
-    """Whether the agent let leads see the answer and their name, and not only the question."""
-    return turn.shared or turn.rating < 0
-
-
 def disclosed_turns(reader: Member) -> QuerySet[Turn]:
     require_manager(reader)
-    turns = Turn.objects.filter(Q(shared=True) | Q(rating=-1), conversation__member__tenant_id=reader.tenant_id)
-    return turns.exclude(rests_on_unreadable(reader))
+    return Turn.of_tenant(reader.tenant_id).filter(disclosed=True).exclude(rests_on_unreadable(reader))
 
 
 def promotable_turn(actor: Member, turn_id: int) -> Turn:
@@ -37,7 +24,7 @@ def promotable_turn(actor: Member, turn_id: int) -> Turn:
 def visible_misses(reader: Member) -> QuerySet[Miss]:
     """A thumb that is taken back takes the question out again."""
     require_manager(reader)
-    misses = Miss.objects.filter(unanswered("turn__"), gap__tenant_id=reader.tenant_id)
+    misses = Miss.objects.filter(turn__unanswered=True, gap__tenant_id=reader.tenant_id)
     return misses.exclude(rests_on_unreadable(reader, "turn__")).defer("vector")
 
 
@@ -55,4 +42,4 @@ def rests_on_unreadable(reader: Member, through: str = "") -> Q:
     reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
     verified = f"{through}verified_answer_id"
     closed_answer = Q((f"{verified}__isnull", False)) & ~Q((f"{verified}__in", managed_answers(reader).values("id")))
-    return closed_answer | Q(Exists(reliances.exclude(turn__kind=Turn.Kind.DECLINED)))
+    return closed_answer | (~Q((f"{through}kind", Turn.Kind.DECLINED)) & Q(Exists(reliances)))

@@ -29,7 +29,10 @@ class Miss(Embedded):
     ANSWERED = (Outcome.DOCUMENT, Outcome.VERIFIED)
 
     turn = models.OneToOneField(Turn, models.CASCADE, primary_key=True, related_name="miss")
-    gap = models.ForeignKey(Gap, models.CASCADE, related_name="misses")
+    gap = models.ForeignKey(Gap, models.CASCADE, related_name="misses", db_index=False)
     outcome = models.CharField(max_length=10, choices=Outcome, default=Outcome.NEW)
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")  # what answers it now
     answer = models.ForeignKey(VerifiedAnswer, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["gap", "outcome", "turn"])]  # counts a gap without reading its vectors

@@ -7,7 +7,6 @@ from assistant.answers.access import managed_answers
 from assistant.chat.models import Turn
 from assistant.chat.present import present_turns
 from assistant.documents.access import readable_documents
-from assistant.gaps.access import is_disclosed
 from assistant.gaps.models import Miss
 from assistant.tenants.models import Member
 
@@ -33,7 +32,7 @@ def present_disclosed(reader: Member, turns: Sequence[Turn]) -> list[dict[str, A
 
 def present_misses(reader: Member, misses: Sequence[Miss]) -> list[dict[str, Any]]:
     """What answers the asker now may be closed to the reader, who then learns only that something does."""
-    turns = [miss.turn for miss in misses if is_disclosed(miss.turn)]
+    turns = [miss.turn for miss in misses if miss.turn.disclosed]
     disclosed = {turn["id"]: turn for turn in present_disclosed(reader, turns)}
     documents = readable_documents(reader).select_related("current").in_bulk({miss.document_id for miss in misses})
     answers = managed_answers(reader).in_bulk({miss.answer_id for miss in misses})

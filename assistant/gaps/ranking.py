@@ -25,18 +25,21 @@ def ranked_gaps(reader: Member) -> QuerySet[Any]:
             checking=Count("pk", filter=Q(outcome=Miss.Outcome.CHECKING)),
             thumbs_down=Count("pk", filter=Q(turn__rating=-1)),
             askers=Count("turn__conversation__member_id", distinct=True),
-            last_asked=Max("turn__asked"),
             first_turn=Min("pk"),
+            last_turn=Max("pk"),
         )
     )
-    return rows.order_by("-open", "-last_asked", "gap_id")
+    return rows.order_by("-open", "-last_turn")
 
 
 def with_titles(gaps: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
     gaps = list(gaps)
-    turns = Turn.objects.filter(id__in=[gap["first_turn"] for gap in gaps])
+    turns = Turn.objects.filter(id__in=[gap[end] for gap in gaps for end in ("first_turn", "last_turn")])
     titles = dict(turns.values_list("id", Left("question", LONGEST_QUESTION)))
-    return [{**gap, "title": titles.get(gap["first_turn"], "")} for gap in gaps]
+    asked = dict(turns.values_list("id", "asked"))
+    return [
+        {**gap, "title": titles.get(gap["first_turn"], ""), "last_asked": asked.get(gap["last_turn"])} for gap in gaps
+    ]
 
 
 def commonest_wordings(reader: Member, gap_id: int, most: int) -> list[str]:

@@ -8,7 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assistant.audit.models import Action, Event
-from assistant.chat.models import Turn
+from assistant.chat.feedback import rate_turn
+from assistant.chat.models import DayTotal, Turn
+from assistant.chat.tasks import sum_days_that_are_over
 from assistant.operations.overview import Overview
 from assistant.tenants.models import Member
 from assistant.web.charts import Series, bar_chart
@@ -23,6 +25,7 @@ def past_turn(member, document, days_ago=0, seconds=1, **fields):
     source, asked = cite(member, document), timezone.now() - timedelta(days_ago)
     source.turn.sources.update(cited=fields.get("kind") != "declined")
     Turn.objects.filter(id=source.turn_id).update(asked=asked, touched=asked + timedelta(seconds=seconds), **fields)
+    DayTotal.objects.all().delete()  # a worker may have summed that day before it had this turn
     return source.turn
 
 
@@ -49,10 +52,26 @@ def test_the_overview_counts_one_companys_period(cast):
     assert Overview(cast.admin, 364).figures()[0].questions == 5
 
 
+def test_a_day_that_is_over_keeps_its_figures_and_still_takes_thumbs(cast):
+    document = cast.upload("refunds.md", REFUNDS)
+    past_turn(cast.agent, document)
+    kept, deleted = (past_turn(cast.agent, document, days_ago=2, rating=1) for _ in range(2))
+    sum_days_that_are_over()
+    deleted.conversation.delete()
+    rate_turn(kept.id, -1, actor=cast.agent)
+
+    overview = Overview(cast.admin, 7)
+    total, _ = overview.figures()
+    assert (total.questions, total.thumbs_up, total.thumbs_down, total.median_seconds) == (3, 1, 1, 1)
+    assert overview.citations() == {document.id: 3}
+    assert Overview(cast.stranger, 7).figures()[0].questions == 0
+
+
 def test_the_overview_names_only_readable_documents_in_a_fixed_number_of_queries(cast):
     lead = signed_in(person(cast.tenant, "lead@acme.example", Member.Role.LEAD))
     past_turn(cast.insider, cast.upload(f"{SECRET}.md", CLOSED, cast.restricted))
     cast.upload("unused.md", f"# {SECRET} again\n\nNobody asks.", cast.restricted)
+    lead.get("/overview")  # sums the days that are over
     counts = []
     for name in ("=a", "b"):
         past_turn(cast.agent, cast.upload(f"{name}.md", f"# {name}\n\nCited."))
