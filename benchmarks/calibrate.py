@@ -1,4 +1,4 @@
-"""Fits the weights in retrieval/confidence.py, and checks them with each set left out of the fit.
+"""Fits the weights in retrieval/ranking/confidence.py, and checks them with each set left out of the fit.
 
     python -m benchmarks.calibrate DATA_DIR [--memory FILE]
 
@@ -24,7 +24,7 @@ from benchmarks.eval_sets import (
     sample,
     share_a_domain,
 )
-from retrieval.confidence import ANSWERS, FOLLOWS, NOT_FOUND_BELOW, Signals, probability
+from retrieval.ranking.confidence import ANSWERS, FOLLOWS, NOT_FOUND_BELOW, Signals, probability
 from retrieval.terms import topic_terms
 from retrieval.types import Question
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from ingestion import limits, tables
 from ingestion.blocks import Block
-from ingestion.errors import ParseError
+from ingestion.limits import check_cells, check_characters, check_grid
 from ingestion.text import clean, one_line, tidy
 
 _LONGEST_HEADING = 300
@@ -123,18 +123,3 @@ class Draft:
 
 def useful_description(description: str) -> str:
     return "" if _USELESS_DESCRIPTION.search(description) else one_line(description)
-
-
-def check_characters(count: int) -> None:
-    if count > limits.MAX_CHARACTERS:
-        raise ParseError(f"is over the limit of {limits.MAX_CHARACTERS:,} characters. Split it into smaller files.")
-
-
-def check_grid(rows: int, columns: int) -> None:
-    """Empty cells count too, though for less: a few scattered values can span a vast grid."""
-    check_cells(rows * columns // 20)
-
-
-def check_cells(count: int) -> None:
-    if count > limits.MAX_CELLS:
-        raise ParseError(f"is over the limit of {limits.MAX_CELLS:,} table cells. Split it into smaller files.")

@@ -1,3 +1,6 @@
+NEEDS_PASSWORD = "needs a password to open. Save a copy without one, and upload that."
+
+
 class ParseError(Exception):
     """A file cannot be read. The message is for the person who uploaded it: the cause, then what to do.
 

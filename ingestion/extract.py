@@ -15,7 +15,7 @@ from ingestion.text import one_line
 _PARSERS = {
     "markdown": (".md", ".markdown", ".mdx"),
     "plain": (".txt", ".text", ".log"),
-    "html": (".html", ".htm", ".xhtml"),
+    "html.page": (".html", ".htm", ".xhtml"),
     "pdf": (".pdf",),
     "docx": (".docx",),
     "odt": (".odt",),
@@ -23,10 +23,10 @@ _PARSERS = {
     "epub": (".epub",),
     "eml": (".eml",),
     "pptx": (".pptx",),
-    "xlsx": (".xlsx", ".xlsm"),
-    "xls": (".xls",),
-    "ods": (".ods",),
-    "delimited": (".csv", ".tsv"),
+    "sheets.xlsx": (".xlsx", ".xlsm"),
+    "sheets.xls": (".xls",),
+    "sheets.ods": (".ods",),
+    "sheets.delimited": (".csv", ".tsv"),
 }
 _PARSER_OF = {suffix: parser for parser, suffixes in _PARSERS.items() for suffix in suffixes}
 SUPPORTED_SUFFIXES = frozenset(_PARSER_OF)

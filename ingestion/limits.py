@@ -1,5 +1,7 @@
 """What one file may hold and cost. Each limit is well above what a support team's documents need."""
 
+from ingestion.errors import ParseError
+
 MB = 1024 * 1024
 
 MAX_FILE_BYTES = 50 * MB
@@ -21,3 +23,18 @@ MAX_PICTURES_BYTES = 30 * MB
 
 MAX_PARSE_SECONDS = 300
 MAX_PARSE_MEMORY_BYTES = 2048 * MB
+
+
+def check_characters(count: int) -> None:
+    if count > MAX_CHARACTERS:
+        raise ParseError(f"is over the limit of {MAX_CHARACTERS:,} characters. Split it into smaller files.")
+
+
+def check_grid(rows: int, columns: int) -> None:
+    """Empty cells count too, though for less: a few scattered values can span a vast grid."""
+    check_cells(rows * columns // 20)
+
+
+def check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise ParseError(f"is over the limit of {MAX_CELLS:,} table cells. Split it into smaller files.")

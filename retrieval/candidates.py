@@ -7,11 +7,11 @@ import numpy as np
 
 from retrieval.codes import Code, Role
 from retrieval.entries import passage_text
-from retrieval.fuse import fuse
 from retrieval.index import KeywordLeg, Leg, VectorLeg
 from retrieval.library import Library, Scores
 from retrieval.models import Embedder
 from retrieval.query import Query
+from retrieval.ranking.fuse import fuse
 
 LEG_SIZE = 50
 CANDIDATES = 40

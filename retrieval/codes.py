@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from itertools import pairwise
 
 from retrieval.query import MOST_WORDS, Query, both_ends
 from retrieval.terms import MAX_TERM_LENGTH, terms, tokens, topic_terms, unstemmed, whole_term, without_apostrophe
@@ -82,27 +83,27 @@ def codes_in(query: Query) -> list[Code]:
 def _find_codes(text: str) -> list[Code]:
     text = both_ends(text, MOST_WORDS)
     words = [without_apostrophe(token) for token in tokens(text)]
-    found: dict[str, tuple[str, bool, str]] = {}
-    for before, word in zip(["", *words], words, strict=False):
-        cued = bool(_CUE.fullmatch(before))
-        if len(word) > MAX_TERM_LENGTH or (_AMOUNT_OR_DATE.fullmatch(word) and not cued):
-            continue
-        if _CLEAR.fullmatch(word) or _POSSIBLE.fullmatch(word):
-            series = before if word.isdigit() and not cued and _SERIES.fullmatch(before) else ""
-            found.setdefault(whole_term(word), (word, cued or bool(_CLEAR.fullmatch(word)), series))
-        elif len(word) >= _LONG_NAME and word.isascii():
-            found.setdefault(whole_term(word), (word, False, ""))
+    found: dict[str, Code] = {}
+    for before, word in pairwise(["", *words]):
+        if code := _as_code(word, before):
+            found.setdefault(code.term, code)
     beside = len(topic_terms(text) - found.keys())
     role = Role.SUBJECT if beside <= BESIDE_SUBJECT else Role.KEY if beside <= BESIDE_KEY else Role.PASSING
     codes = [
-        Code(
-            spelling=word,
-            term=term,
-            role=role,
-            certain=clear or (not beside and bool(_POSSIBLE.fullmatch(word))),
-            series=series,
-        )
-        for term, (word, clear, series) in found.items()
-        if clear or role == Role.SUBJECT
+        replace(code, role=role, certain=code.certain or (not beside and bool(_POSSIBLE.fullmatch(code.spelling))))
+        for code in found.values()
+        if code.certain or role == Role.SUBJECT
     ]
     return codes[:MOST_CODES]
+
+
+def _as_code(word: str, before: str) -> Code | None:
+    """By its shape and the word before it. The rest of the question decides its role."""
+    cued = bool(_CUE.fullmatch(before))
+    if len(word) > MAX_TERM_LENGTH or (_AMOUNT_OR_DATE.fullmatch(word) and not cued):
+        return None
+    certain = bool(_CLEAR.fullmatch(word) or (cued and _POSSIBLE.fullmatch(word)))
+    if not (certain or _POSSIBLE.fullmatch(word) or (len(word) >= _LONG_NAME and word.isascii())):
+        return None
+    series = before if word.isdigit() and not cued and _SERIES.fullmatch(before) else ""
+    return Code(spelling=word, term=whole_term(word), role=Role.PASSING, certain=certain, series=series)

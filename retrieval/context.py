@@ -7,7 +7,7 @@ from dataclasses import replace
 from retrieval.entries import body_start
 from retrieval.library import Library
 from retrieval.sentences import STEP
-from retrieval.twins import Wording
+from retrieval.text.twins import Wording
 from retrieval.types import Passage
 
 PASSAGES = 8

@@ -6,16 +6,16 @@ from itertools import groupby
 
 import numpy as np
 
-from retrieval.code_check import holds_only_look_alike
 from retrieval.codes import Role, codes_in
 from retrieval.context import is_remedy
 from retrieval.entries import body_start, heading_path, heading_terms, passage_terms
 from retrieval.models import Embedder, Reranker
 from retrieval.query import Query, read_question
+from retrieval.ranking.code_check import holds_only_look_alike
 from retrieval.sentences import Span, first_words, sentence_spans
 from retrieval.terms import terms
+from retrieval.text.twins import Wording
 from retrieval.titles import wrong_variants
-from retrieval.twins import Wording
 from retrieval.types import Passage, Question
 
 READ = 4  # passages

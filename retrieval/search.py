@@ -8,9 +8,18 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from retrieval.candidates import CANDIDATES, LEG_SIZE, Legs, run_legs
-from retrieval.code_check import check_codes
 from retrieval.codes import codes_in
-from retrieval.confidence import (
+from retrieval.context import PASSAGES, build_context
+from retrieval.entries import passage_text
+from retrieval.index import Index, IndexUnavailable, KeywordLeg, Leg, VectorLeg
+from retrieval.library import Library, Scores
+from retrieval.models import Embedder, Reranker
+from retrieval.models.workers import core_count
+from retrieval.query import MOST_WORDS, Query, both_ends, printable, read_question
+from retrieval.question.typos import mend_typos
+from retrieval.rank import Weights, rank
+from retrieval.ranking.code_check import check_codes
+from retrieval.ranking.confidence import (
     FOLLOWS,
     Signals,
     Verdict,
@@ -19,18 +28,9 @@ from retrieval.confidence import (
     probability,
     verdict_for,
 )
-from retrieval.context import PASSAGES, build_context
-from retrieval.entries import passage_text
-from retrieval.fuse import fuse
-from retrieval.index import Index, IndexUnavailable, KeywordLeg, Leg, VectorLeg
-from retrieval.library import Library, Scores
-from retrieval.models import Embedder, Reranker
-from retrieval.models.workers import core_count
-from retrieval.query import MOST_WORDS, Query, both_ends, printable, read_question
-from retrieval.rank import Weights, rank
+from retrieval.ranking.fuse import fuse
 from retrieval.terms import tokens
 from retrieval.types import Passage, PassageStore, Question, Scope
-from retrieval.typos import mend_typos
 
 __all__ = ["Candidate", "Method", "SearchResult", "Searcher", "Tuning", "Verdict"]
 

@@ -5,7 +5,7 @@ from html import escape
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from ingestion.parsers.html_walker import as_html
+from ingestion.parsers.html.fragments import as_html
 
 _CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _PARAGRAPH = re.compile(r"<(/?)p(?=[\s>])")

@@ -10,7 +10,7 @@ from lxml import etree
 
 from ingestion.draft import Draft
 from ingestion.parsers.docx_numbering import Numbering, value
-from ingestion.parsers.html_walker import footnote, read_fragment
+from ingestion.parsers.html.fragments import footnote, read_fragment
 from ingestion.parsers.package import Element, Package, attribute, diagram_lines
 
 # Styles that this module gives to paragraphs, and that no document defines.

@@ -8,7 +8,7 @@ from email.message import EmailMessage, MIMEPart
 from typing import cast
 
 from ingestion.draft import Draft
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.parsers.html.fragments import read_fragment
 from ingestion.parsers.plain import read_text
 from ingestion.text import decode
 

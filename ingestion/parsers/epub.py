@@ -2,7 +2,7 @@
 
 from ingestion.draft import Draft
 from ingestion.errors import ParseError
-from ingestion.parsers.html_walker import as_html, read_fragment
+from ingestion.parsers.html.fragments import as_html, read_fragment
 from ingestion.parsers.package import Package, attribute, resolve
 from ingestion.text import decode
 

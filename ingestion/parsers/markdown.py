@@ -10,9 +10,10 @@ from markdown_it import MarkdownIt, rules_block, rules_inline
 from markdown_it.token import Token
 
 from ingestion import limits
-from ingestion.draft import Draft, check_characters
+from ingestion.draft import Draft
 from ingestion.errors import ParseError
-from ingestion.parsers.html_walker import read_fragment
+from ingestion.limits import check_characters
+from ingestion.parsers.html.fragments import read_fragment
 from ingestion.text import clean, continues, decode
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(?=[\w#\"-].*[:=\n])((?:.*\n){0,200}?)(?:\1|\.\.\.)[ \t]*(?:\n|$)")

@@ -5,7 +5,7 @@ from html import escape
 
 from ingestion.draft import Draft
 from ingestion.numbering import spell
-from ingestion.parsers.html_walker import footnote, read_fragment
+from ingestion.parsers.html.fragments import footnote, read_fragment
 from ingestion.parsers.package import Element, Package, attribute, local_name
 
 _SKIPPED = {"tracked-changes", "annotation", "table-of-content", "hidden-text", "covered-table-cell", "forms"}

@@ -9,12 +9,11 @@ from lxml import etree
 
 from ingestion import limits
 from ingestion.archive import open_zip
-from ingestion.errors import ParseError
+from ingestion.errors import NEEDS_PASSWORD, ParseError
 
 Element: TypeAlias = etree._Element
 
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
-NEEDS_PASSWORD = "needs a password to open. Save a copy without one, and upload that."
 _PARSER = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from ingestion.draft import Draft, check_characters
+from ingestion.draft import Draft
+from ingestion.limits import check_characters
 from ingestion.text import clean, decode, split_marker, tidy, unwrap
 
 _UNDERLINE = re.compile(r"={3,}|-{3,}")

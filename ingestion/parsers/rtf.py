@@ -6,7 +6,7 @@ from html import escape
 
 from ingestion.draft import Draft
 from ingestion.errors import ParseError
-from ingestion.parsers.html_walker import footnote, read_fragment
+from ingestion.parsers.html.fragments import footnote, read_fragment
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:\\'[0-9a-fA-F]{2}|[^\\{}])+)|\\(.)|([{}])", re.DOTALL)
 _HEX = re.compile(rb"\\'(..)")

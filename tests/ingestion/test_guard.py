@@ -24,7 +24,8 @@ def _faulty_parser(monkeypatch):
     stop_children()
 
 
-def test_one_child_gives_the_same_results_and_refusals_as_this_process():
+def test_one_child_gives_the_same_results_and_refusals_as_this_process(monkeypatch):
+    monkeypatch.setattr(guard, "_RETIRE_AFTER_SECONDS", 60)  # a busy machine is slow to start one
     stop_children()
     assert extract_guarded("a.md", NOTE) == extract("a.md", NOTE)
     with pytest.raises(ParseError, match=r"^a\.docx is damaged"):

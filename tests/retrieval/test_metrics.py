@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
 
-from retrieval.fuse import fuse
 from retrieval.metrics import ndcg_at, recall_at, reciprocal_rank
+from retrieval.ranking.fuse import fuse
 
 
 def test_a_document_counts_once_at_its_best_chunk():

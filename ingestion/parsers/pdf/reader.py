@@ -14,7 +14,7 @@ from liteparse.types import ParsedPage
 
 from ingestion import limits
 from ingestion.draft import Draft
-from ingestion.errors import ParseError
+from ingestion.errors import NEEDS_PASSWORD, ParseError
 from ingestion.parsers.pdf.layout import lay_out
 from ingestion.parsers.pdf.page import Page
 
@@ -47,7 +47,7 @@ def read_pages(data: bytes, draft: Draft) -> list[Page]:
         return _read(data[start:], draft)
     except liteparse.ParseError as error:
         if "password" in str(error).lower():
-            raise ParseError("needs a password to open. Save a copy without one, and upload that.") from error
+            raise ParseError(NEEDS_PASSWORD) from error
         raise ParseError("is damaged and cannot be opened. Export it again and upload the new copy.") from error
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
-from ingestion.parsers.cell_formats import show
+from ingestion.parsers.sheets.cell_formats import show
 from tests.ingestion.reading import read, texts
 from tests.ingestion.writers import open_document, price_list, saved, section, write_csv, write_html, write_xlsx
 

@@ -8,9 +8,9 @@ from functools import cache
 
 from ingestion.draft import Draft
 from ingestion.links import link_all
-from ingestion.parsers.cell_formats import BUILT_IN, show
-from ingestion.parsers.package import Element, Package, attribute
-from ingestion.parsers.sheets import Sheet, skip_hidden_sheet, write_sheet
+from ingestion.parsers.package import Element, Package, attribute, local_name
+from ingestion.parsers.sheets.cell_formats import BUILT_IN, show
+from ingestion.parsers.sheets.sheet import Sheet, skip_hidden_sheet, write_sheet
 
 _TRUE = ("1", "true")
 _ESCAPE = re.compile(r"_x([0-9A-F]{4})_")
@@ -46,7 +46,7 @@ class _Workbook:
         for element in self._package.stream(part, "row", "col", "mergeCell", "hyperlink", "filterColumn"):
             # A collapsed group or a filter only tidies the view, and what it hides is still meant to be read.
             hidden = element.get("hidden") in _TRUE and element.get("outlineLevel", "0") == "0"
-            match element.tag.rpartition("}")[2]:
+            match local_name(element):
                 case "row":
                     row = int(element.get("r", row + 1))
                     self._read_row(element, row, sheet)

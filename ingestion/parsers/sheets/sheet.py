@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ingestion import tables
-from ingestion.draft import Draft, check_cells, check_grid
+from ingestion.draft import Draft
+from ingestion.limits import check_cells, check_grid
 from ingestion.tables import Row
 
 _ROWS_COMPARED = 10

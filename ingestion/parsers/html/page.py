@@ -5,8 +5,8 @@ import re
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ingestion.draft import Draft
-from ingestion.parsers.html_hidden import remove_unseen
-from ingestion.parsers.html_walker import Walker
+from ingestion.parsers.html.hidden import remove_unseen
+from ingestion.parsers.html.walker import Walker
 from ingestion.text import decode
 
 _CONTROLS = (

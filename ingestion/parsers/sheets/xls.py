@@ -5,12 +5,13 @@ import io
 import xlrd
 
 from ingestion.draft import Draft
-from ingestion.errors import ParseError
+from ingestion.errors import NEEDS_PASSWORD, ParseError
 from ingestion.links import link_all
-from ingestion.parsers import delimited, html, xlsx
-from ingestion.parsers.cell_formats import BUILT_IN, show
-from ingestion.parsers.package import NEEDS_PASSWORD, OLE_SIGNATURE, is_encrypted_office_file
-from ingestion.parsers.sheets import Sheet, skip_hidden_sheet, write_sheet
+from ingestion.parsers.html import page
+from ingestion.parsers.package import OLE_SIGNATURE, is_encrypted_office_file
+from ingestion.parsers.sheets import delimited, xlsx
+from ingestion.parsers.sheets.cell_formats import BUILT_IN, show
+from ingestion.parsers.sheets.sheet import Sheet, skip_hidden_sheet, write_sheet
 
 
 def parse(data: bytes, draft: Draft) -> None:
@@ -21,7 +22,7 @@ def parse(data: bytes, draft: Draft) -> None:
     elif b"<Workbook" in data[:2000]:
         raise ParseError("is an XML Spreadsheet 2003 file. Open it and save it as .xlsx.")
     elif b"<table" in data.lower():
-        html.parse(data, draft)
+        page.parse(data, draft)
     else:
         delimited.parse(data, draft)
 

@@ -5,7 +5,7 @@ import re
 from ingestion.draft import Draft
 from ingestion.links import link_all
 from ingestion.parsers.package import Element, Package, attribute, local_name
-from ingestion.parsers.sheets import Sheet, skip_hidden_sheet, write_sheet
+from ingestion.parsers.sheets.sheet import Sheet, skip_hidden_sheet, write_sheet
 
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _DATE_VALUE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}date-value"

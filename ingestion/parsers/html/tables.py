@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from selectolax.lexbor import LexborNode
 
-from ingestion.draft import check_cells
+from ingestion.limits import check_cells
 from ingestion.tables import Row
 
 _MAX_COLSPAN = 100

@@ -1,4 +1,4 @@
-"""Turn an HTML tree into blocks. Markdown, Word, EPUB and mail all come through here."""
+"""Turn an HTML tree into blocks."""
 
 import base64
 import contextlib
@@ -6,13 +6,12 @@ import re
 from collections.abc import Callable
 from urllib.parse import urljoin
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from ingestion.draft import Draft, useful_description
 from ingestion.links import Link, with_addresses
 from ingestion.numbering import spell
-from ingestion.parsers.html_hidden import remove_unseen
-from ingestion.parsers.html_tables import integer, is_layout, read_grid
+from ingestion.parsers.html.tables import integer, is_layout, read_grid
 
 PictureLoader = Callable[[str], bytes | None]
 
@@ -23,38 +22,7 @@ _BLOCKS = set(
 )
 _LINES = ", ".join([*_BLOCKS, *_HEADINGS, "li", "ol", "ul", "pre"])
 _EDGE = "\ufdd0"  # a noncharacter
-_HEADING_LIKE = re.compile(r"\w.{1,80}[^.,;!]")
-_SELF_CLOSED = re.compile(r"<((?!br\b)[\w:-]++)([^<>]*)/>")
 _MAX_DEPTH = 150
-
-
-def read_fragment(
-    markup: str, draft: Draft, load_picture: PictureLoader | None = None, bold_headings: bool = False
-) -> None:
-    """Read HTML that is all content, with no site around it.
-
-    A converter may give `data-marker` to an item or a heading, and `data-level` to an item that is in no list.
-    With `bold_headings`, a document that has no subheadings takes its short bold lines for them.
-    """
-    page = LexborHTMLParser(markup)
-    if body := page.body:
-        remove_unseen(page)
-        if bold_headings and len(body.css(", ".join(_HEADINGS))) < 2:
-            for bold in body.css("body > p > strong:only-child"):
-                text = bold.text().strip()
-                if bold.parent and bold.parent.text().strip() == text and _HEADING_LIKE.fullmatch(text):
-                    bold.parent.attrs["role"] = "heading"
-        Walker(draft, load_picture).read(body)
-
-
-def as_html(xhtml: str) -> str:
-    """XHTML may close any element in its opening tag. To an HTML parser, <script/> swallows the rest of the page."""
-    return _SELF_CLOSED.sub(r"<\1\2></\1>", xhtml)
-
-
-def footnote(mark: str, markup: str) -> str:
-    """For a converter to put where the mark stands. The note is read after that block, and so in its section."""
-    return f'<object data-note="{mark}">{markup}</object>'  # unlike <span>, it may hold paragraphs inside one
 
 
 class Walker:

@@ -1,6 +1,6 @@
 import pytest
 
-from retrieval.twins import Wording
+from retrieval.text.twins import Wording
 
 POLICY = (
     "Customers on the annual plan can ask {} through the billing portal, and the money goes back to the original card."

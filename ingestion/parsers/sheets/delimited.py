@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from ingestion import limits
-from ingestion.draft import Draft, check_cells
-from ingestion.parsers.sheets import write_grid
+from ingestion.draft import Draft
+from ingestion.limits import check_cells
+from ingestion.parsers.sheets.sheet import write_grid
 from ingestion.tables import Row, filled
 from ingestion.text import clean, decode
 

@@ -1,0 +1,1 @@
+"""HTML, which most other formats for text are converted to."""

@@ -1,0 +1,1 @@
+"""What a question asks: its own words, its codes and the turns before it."""

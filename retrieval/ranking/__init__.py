@@ -1,0 +1,1 @@
+"""From the hits of each leg to an order and a verdict."""

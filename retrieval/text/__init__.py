@@ -1,0 +1,1 @@
+"""Text as terms and sentences, for documents and questions alike."""
