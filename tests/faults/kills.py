@@ -32,6 +32,8 @@ class Killer:
     def run(self, victims, count):
         """Go round the victims until there have been this many kills."""
         with self.workload.running():
+            # Else an install that refuses everything would break no promise.
+            wait_until(lambda: self.workload.acknowledged.keys() >= {"upload", "answer"}, "the work to begin")
             for victim in islice(cycle(victims), count):
                 time.sleep(self.random.uniform(0.3, 1.5))
                 kill = self._command if victim in COMMANDS else self._parser if victim == "parser" else self._process
