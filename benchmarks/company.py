@@ -21,7 +21,7 @@ from assistant.chat import models as chat
 from assistant.documents.access import index_labels, readable_documents
 from assistant.documents.collections import default_collection, mark_collection, save_collection
 from assistant.documents.indexes import live_index, opened
-from assistant.documents.models import Chunk, ChunkVector, Content, Document, DocumentGrant, Version
+from assistant.documents.models import Chunk, ChunkVector, Document, DocumentGrant, Stretch, Version
 from assistant.evaluation import models as evaluation
 from assistant.gaps.models import Gap, Miss
 from assistant.sources import models as sources
@@ -130,9 +130,11 @@ class _Builder:
         self.general.refresh_from_db()
         for document in documents:
             self.chunks[document.id] = list(self.chunks_of(document.current, parts[document]))
-        Content.objects.bulk_create(
-            Content(
+        Stretch.objects.bulk_create(
+            Stretch(
                 version=document.current,
+                first=0,
+                start=0,
                 blocks=[{"kind": "paragraph", "text": c.text, "start": c.start} for c in self.chunks[document.id]],
             )
             for document in documents

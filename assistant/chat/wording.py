@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from html import escape
 
 from assistant.chat.models import Source
-from assistant.documents.models import Chunk, Content
+from assistant.documents.models import Chunk
+from assistant.documents.stretches import whole_text
 from retrieval.entries import body_start
 from retrieval.sentences import sentences
 
@@ -35,8 +36,7 @@ def new_wording(source: Source) -> str | None:
     if not _missing(new, old):
         return None
     # An edit further up moves the cuts between chunks, so a further sentence counts only if it is new to the document.
-    blocks = Content.objects.get(version_id=source.version_id).blocks
-    return new if _missing(new, " ".join(block["text"] for block in blocks)) else None
+    return new if _missing(new, whole_text(source.version_id)) else None
 
 
 def compared_html(old: str, new: str) -> tuple[str, str]:

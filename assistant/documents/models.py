@@ -115,11 +115,17 @@ class Version(models.Model):
     notices = models.JSONField(default=list)  # the parts that could not be read
 
 
-class Content(models.Model):
-    """A version's parsed blocks, for the reading page. Apart from Version because they are large."""
+class Stretch(models.Model):
+    """Consecutive parsed blocks of a version, for the reading page."""
 
-    version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="content")
+    version = models.ForeignKey(Version, models.CASCADE, related_name="stretches", db_index=False)
+    first = models.IntegerField()  # the number of its first block
+    start = models.IntegerField()  # where that block stands in the text
+    header = models.JSONField(null=True)  # the column names of a table that began in an earlier stretch
     blocks = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["version", "first"], name="one_stretch_per_place")]
 
 
 class Picture(models.Model):

@@ -5,16 +5,15 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from assistant.documents.stretches import Excerpt, StoredBlock
 from ingestion.blocks import Block
 
-WINDOW = 300  # blocks on one page; a row is a block
+WINDOW = 300  # blocks on one page; a row is a block. No more than a stretch holds.
 LEAD_IN = 30  # blocks shown before a passage that is too far in for the first window
 _FENCED = re.compile(r"(`{3,})[^\n]*\n(.*?)\n?\1", re.DOTALL)
 _LINK_ADDRESS = re.compile(r" \((?:https?://|mailto:)\S+\)")
-
-Stored = Sequence[Mapping[str, Any]]  # blocks as the database holds them; only those shown become objects
 
 
 class Span(NamedTuple):
@@ -51,23 +50,25 @@ class Window:
     later: int | None = None
 
 
-def window_of(stored: Stored, first: int | None, passage: Span | None, pictures: Mapping[str, int]) -> Window:
+def window_of(excerpt: Excerpt, first: int | None, passage: Span | None, pictures: Mapping[str, int]) -> Window:
     """The window that begins at block `first` or, with none given, the one that holds the passage."""
+    stored, end = excerpt.blocks, excerpt.first + len(excerpt.blocks)
     if first is None:
         cited = _cited_range(stored, passage) if passage else range(0)
-        first = 0 if cited.stop <= WINDOW else max(cited.start - LEAD_IN, 0)
-    first = min(first, max(len(stored) - 1, 0))
-    blocks = [Block(**each) for each in [*_header_above(stored, first), *stored[first : first + WINDOW]]]
+        first = 0 if excerpt.first + cited.stop <= WINDOW else excerpt.first + max(cited.start - LEAD_IN, 0)
+    first = min(first, max(end - 1, 0))
+    at = first - excerpt.first
+    blocks = [Block(**each) for each in [*_header_above(excerpt, at), *stored[at : at + WINDOW]]]
     runs, page = [], None
     for (kind, _, on_page), members in groupby(blocks, _run_key):
         lines = [Line(block, _texts(block, passage), pictures.get(block.picture)) for block in members]
         runs.append(Run(kind, lines, on_page if on_page != page else None))
         page = on_page
     later = first + WINDOW
-    return Window(runs, max(first - WINDOW, 0) if first else None, later if later < len(stored) else None)
+    return Window(runs, max(first - WINDOW, 0) if first else None, later if later < end else None)
 
 
-def printed_pieces(stored: Stored, passage: Span) -> list[str]:
+def printed_pieces(stored: Sequence[StoredBlock], passage: Span) -> list[str]:
     """The passage as its page prints it, without the column names and link addresses that extraction adds."""
     pieces = []
     for at in _cited_range(stored, passage):
@@ -77,15 +78,17 @@ def printed_pieces(stored: Stored, passage: Span) -> list[str]:
     return pieces
 
 
-def _cited_range(stored: Stored, passage: Span) -> range:
+def _cited_range(stored: Sequence[StoredBlock], passage: Span) -> range:
     def holding(position: int) -> int:
         return max(bisect_right(stored, position, key=lambda block: block.get("start", 0)) - 1, 0)
 
     return range(holding(passage.start), min(holding(passage.end - 1) + 1, len(stored)))
 
 
-def _header_above(stored: Stored, first: int) -> Stored:
+def _header_above(excerpt: Excerpt, first: int) -> list[StoredBlock]:
     """The column names of a table that began before this window."""
+    stored = [excerpt.header, *excerpt.blocks] if excerpt.header else excerpt.blocks
+    first += bool(excerpt.header)
     if not stored or stored[first]["kind"] != "row":
         return []
     top = first

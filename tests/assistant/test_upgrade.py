@@ -7,6 +7,7 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
+from assistant.documents.stretches import whole_text
 from assistant.gaps.access import disclosed_turns, visible_misses
 from assistant.operations.backup import our_app_labels
 from assistant.operations.overview import Overview
@@ -24,7 +25,7 @@ def first_release(transactional_db):
     prepare_database()
 
 
-def test_turns_and_gaps_of_the_first_release_reach_the_leads_pages(first_release):
+def test_documents_turns_and_gaps_of_the_first_release_are_all_there(first_release):
     tenant = first_release("tenants.Tenant", slug="acme", name="Acme")
     admin = first_release("tenants.Member", tenant=tenant, email="admin@acme.example", role="admin")
     conversation, gap = first_release("chat.Conversation", member=admin), first_release("gaps.Gap", tenant=tenant)
@@ -35,6 +36,10 @@ def test_turns_and_gaps_of_the_first_release_reach_the_leads_pages(first_release
     )
     for turn in (declined, disliked):
         first_release("gaps.Miss", turn=turn, gap=gap)
+    collection = first_release("documents.Collection", tenant=tenant)
+    document = first_release("documents.Document", tenant=tenant, collection=collection)
+    version = first_release("documents.Version", document=document, size=1)
+    first_release("documents.Content", version=version, blocks=[{"text": "Refunds take five days."}])
 
     prepare_database()
 
@@ -43,3 +48,4 @@ def test_turns_and_gaps_of_the_first_release_reach_the_leads_pages(first_release
     assert [turn.id for turn in disclosed_turns(reader)] == [disliked.id]
     total, _ = Overview(reader, 7).figures()
     assert (total.questions, total.not_found, total.thumbs_down) == (3, 1, 1)
+    assert whole_text(version.id) == "Refunds take five days."

@@ -2,16 +2,15 @@
 
 import hashlib
 import time
-from dataclasses import fields
 
 from django.db import transaction
 
 from assistant.documents.files import files_in
-from assistant.documents.models import Chunk, Content, Document, Picture, Version
+from assistant.documents.models import Chunk, Document, Picture, Stretch, Version
 from assistant.documents.stages import version_to_index
+from assistant.documents.stretches import stretches_of
 from assistant.jobs.leases import Lease
 from assistant.jobs.queue import Postponed
-from ingestion.blocks import Block
 from ingestion.errors import ParseError, ReaderCrashed
 from ingestion.extract import Extraction
 from ingestion.guard import extract_guarded
@@ -74,16 +73,14 @@ def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
     ids = [version.id for version, _ in extractions]
     # A retried version may still have its rows, and those may be in the index already.
     has_chunks = set(Chunk.objects.filter(version_id__in=ids, ordinal=0).values_list("version_id", flat=True))
-    Content.objects.filter(version_id__in=ids).delete()
+    Stretch.objects.filter(version_id__in=ids).delete()
     Picture.objects.filter(version_id__in=ids).delete()
     for version, extraction in extractions:
         version.title, version.state = extraction.title or version.title, Version.State.INDEXING
         queued = Version.objects.filter(id=version.id, state=Version.State.QUEUED)
         queued.update(title=version.title, state=version.state, notices=extraction.notices, percent=5)
-    Content.objects.bulk_create(
-        Content(version=version, blocks=[_stored(block) for block in extraction.blocks])
-        for version, extraction in extractions
-    )
+    stretches = (each for version, extraction in extractions for each in stretches_of(version, extraction.blocks))
+    Stretch.objects.bulk_create(stretches, batch_size=50)
     Picture.objects.bulk_create(
         Picture(version=version, name=name, data=data)
         for version, extraction in extractions
@@ -106,11 +103,6 @@ def _save(extractions: list[tuple[Version, Extraction]], lease: Lease) -> None:
         for ordinal, chunk in enumerate(extraction.chunks)
     )
     Chunk.objects.bulk_create(chunks, batch_size=1000)
-
-
-def _stored(block: Block) -> dict[str, object]:
-    """Leaves out the empty fields, which `Block(**stored)` fills in again."""
-    return {"text": ""} | {field.name: value for field in fields(block) if (value := getattr(block, field.name))}
 
 
 def _digest(tenant_id: int, text: str) -> str:

@@ -16,6 +16,7 @@ from assistant.documents.access import NO_SUCH_DOCUMENT, access_document
 from assistant.documents.library import manages
 from assistant.documents.models import Version
 from assistant.documents.reading import access_picture, access_version, file_of
+from assistant.documents.stretches import excerpt_around
 from assistant.errors import NotFound
 from assistant.tenants.models import Member
 from assistant.web.layout import Span, printed_pieces, window_of
@@ -68,11 +69,12 @@ def picture(request: HttpRequest, member: Member, document_id: int, version_id: 
 def reader_body(request: HttpRequest, version: Version, passage: Span | None) -> dict[str, Any]:
     is_pdf = version.document.path.lower().endswith(".pdf")
     if is_pdf and request.GET.get("view") != "text":
-        pieces = printed_pieces(version.content.blocks, passage) if passage else []
-        return {"is_pdf": True, "shows_pdf": True, "pieces": pieces}
+        pieces = passage and printed_pieces(excerpt_around(version, block=None, position=passage.start).blocks, passage)
+        return {"is_pdf": True, "shows_pdf": True, "pieces": pieces or []}
     pictures = dict(version.pictures.values_list("name", "id"))
-    window = window_of(version.content.blocks, optional_number(request.GET, "from"), passage, pictures)
-    return {"is_pdf": is_pdf, "window": window}
+    first = optional_number(request.GET, "from")
+    excerpt = excerpt_around(version, block=first, position=passage.start if passage else 0)
+    return {"is_pdf": is_pdf, "window": window_of(excerpt, first, passage, pictures)}
 
 
 _VERSION = "library/<int:document_id>/versions/<int:version_id>"

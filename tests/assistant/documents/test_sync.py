@@ -12,7 +12,7 @@ from django.utils import timezone
 from assistant import backends
 from assistant.documents import actions
 from assistant.documents.indexes import live_index, opened
-from assistant.documents.models import ChunkVector, Content, Document
+from assistant.documents.models import ChunkVector, Document, Stretch
 from assistant.documents.search import search_documents
 from assistant.documents.stages import embed, parse
 from assistant.jobs.models import Job
@@ -84,7 +84,7 @@ def test_a_document_deleted_during_the_job_leaves_nothing(cast, monkeypatch):
     once(monkeypatch, opened(live_index()), "put", before=delete)
     run_jobs()
     assert indexed_ids(cast.tenant) == []
-    assert not any(model.objects.exists() for model in (Document, ChunkVector, Content, Job))
+    assert not any(model.objects.exists() for model in (Document, ChunkVector, Stretch, Job))
     assert not default_storage.exists(file)
 
 

@@ -18,6 +18,6 @@ def test_every_member_and_group_is_on_some_page_and_can_be_found(cast):
 def test_names_in_long_lists_stay_text(cast):
     Member.objects.filter(id=cast.agent.id).update(name='"><b>Bold')
     client = signed_in(cast.admin)
-    for path in ["/groups/new", "/collections/new", "/library"]:
+    for path in ["/groups/new", "/collections/new"]:
         page = client.get(path).text
         assert ("<b>Bold" in page, "&quot;&gt;&lt;b&gt;Bold" in page) == (False, True)

@@ -8,7 +8,8 @@ from PIL import Image
 from selectolax.lexbor import LexborHTMLParser
 
 from assistant.documents.actions import archive_documents
-from assistant.documents.models import Document
+from assistant.documents.models import Document, Stretch
+from assistant.documents.stretches import Excerpt, excerpt_around, stretches_of
 from assistant.web.layout import WINDOW, Span, printed_pieces, window_of
 from ingestion.extract import extract
 from tests.assistant.web.scenes import JSON, citation_url, cite, signed_in
@@ -76,20 +77,24 @@ def test_an_embedded_picture_is_served(cast):
     assert (response["Content-Type"], response.content) == ("image/png", picture.getvalue())
 
 
-def test_a_long_sheet_opens_in_windows_that_keep_the_column_names():
-    blocks, chunks = stored("a.csv", "Part,Price\n" + "".join(f"P-{n},{n}\n" for n in range(3 * WINDOW)))
-    chunk = chunks[len(chunks) // 2]
-    window = window_of(blocks, None, Span(chunk.start, chunk.end), {})
-    assert len(lines(window)) == WINDOW + 1
-    assert lines(window)[0].block.cells == ["Part", "Price"]
-    marked = [line.block.text for line in lines(window) if all(text.inside for text in line.texts)]
-    assert marked == chunk.text.splitlines()
+def test_a_long_sheet_opens_in_windows_that_keep_the_column_names(cast):
+    count = 7 * WINDOW
+    version = cast.upload("a.md", "Parts.", run=False).latest
+    extraction = extract("a.csv", ("Part,Price\n" + "".join(f"P-{n},{n}\n" for n in range(count))).encode())
+    Stretch.objects.bulk_create(stretches_of(version, extraction.blocks))
+    for chunk in extraction.chunks[1::7]:
+        excerpt = excerpt_around(version, block=None, position=chunk.start)
+        shown = lines(window_of(excerpt, None, Span(chunk.start, chunk.end), {}))
+        assert len(excerpt.blocks) < count
+        assert shown[0].block.cells == ["Part", "Price"]
+        assert [line.block.text for line in shown if all(text.inside for text in line.texts)] == chunk.text.splitlines()
 
     first, seen = 0, []
     while first is not None:
-        window = window_of(blocks, first, None, {})
+        window = window_of(excerpt_around(version, block=first, position=0), first, None, {})
+        assert lines(window)[0].block.header
         first, seen = window.later, seen + [line.block.cells[0] for line in lines(window)[1:]]
-    assert seen == [f"P-{n}" for n in range(3 * WINDOW)]
+    assert seen == [f"P-{n}" for n in range(count)]
 
 
 def test_a_pdf_is_searched_for_what_it_prints():
@@ -105,6 +110,6 @@ def test_the_marks_hold_exactly_the_passage(paragraphs, data):
         whole += f"{text}\n\n"
     start = data.draw(st.integers(0, len(whole) - 1))
     end = data.draw(st.integers(start + 1, len(whole)))
-    shown = [line.texts[0] for line in lines(window_of(blocks, None, Span(start, end), {}))]
+    shown = [line.texts[0] for line in lines(window_of(Excerpt(blocks), None, Span(start, end), {}))]
     assert ["".join(text) for text in shown] == paragraphs
     assert "".join(text.inside for text in shown) == whole[start:end].replace("\n", "")
