@@ -51,4 +51,15 @@ class Event(models.Model):
             models.Index(fields=["tenant_id", "-id"]),
             models.Index(fields=["tenant_id", "action", "-id"]),
             models.Index(fields=["tenant_id", "actor_id", "-id"]),
+            models.Index(fields=["tenant_id", "-time", "-id"]),
         ]
+
+
+class Mention(models.Model):
+    """One of an event's documents, so that a document's record is found without reading the whole log."""
+
+    event = models.ForeignKey(Event, models.CASCADE, related_name="mentions")
+    document_id = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["document_id", "-event"])]

@@ -1,6 +1,8 @@
-from typing import Protocol
+from typing import Any, Protocol
 
-from assistant.audit.models import Action, Event
+from django.db import transaction
+
+from assistant.audit.models import Action, Event, Mention
 
 
 class Actor(Protocol):
@@ -11,6 +13,8 @@ class Actor(Protocol):
     def tenant_id(self) -> int: ...
 
 
-def record(action: Action, actor: Actor, **details: object) -> None:
+@transaction.atomic(savepoint=False)
+def record(action: Action, actor: Actor, **details: Any) -> None:
     """Call this in the transaction that makes the change."""
-    Event.objects.create(tenant_id=actor.tenant_id, actor_id=actor.id, action=action, details=details)
+    event = Event.objects.create(tenant_id=actor.tenant_id, actor_id=actor.id, action=action, details=details)
+    Mention.objects.bulk_create(Mention(event=event, document_id=each) for each in set(details.get("documents") or ()))

@@ -47,7 +47,7 @@ def counted_queries(monkeypatch):
         yield queries
 
 
-def test_longer_lists_take_no_more_queries_and_a_search_writes_only_its_audit_row(cast, program, monkeypatch):
+def test_longer_lists_take_no_more_queries_and_a_search_writes_only_to_the_audit_log(cast, program, monkeypatch):
     admin, counts = program(cast.admin), []
     admin.call("GET", "/me")
     for n in range(2):
@@ -60,4 +60,5 @@ def test_longer_lists_take_no_more_queries_and_a_search_writes_only_its_audit_ro
     assert counts[0] == counts[1] > 0
     with counted_queries(monkeypatch) as queries:
         admin.call("POST", "/search", {"query": REFUND_QUESTION})
-    assert [query.split()[2] for query in queries if not query.startswith("SELECT")] == ['"audit_event"']
+    writes = [query.split()[2] for query in queries if not query.startswith(("SELECT", "BEGIN"))]
+    assert writes == ['"audit_event"', '"audit_mention"']
