@@ -1,6 +1,7 @@
 """Who a member is, and which members and groups they may manage."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
@@ -30,20 +31,21 @@ def principals_of(member: Member) -> frozenset[str]:
     return frozenset({EVERYONE, member_principal(member.id), *groups, *([ADMINS] if member.is_admin else [])})
 
 
-def principal_names(actor: Member) -> dict[str, str]:
-    """All that an admin can share with, and what to call each."""
+def principal_names(actor: Member, among: Collection[str] | None = None) -> dict[str, str]:
+    """All that an admin can share with, or those of them that are `among` these, and what to call each."""
+    groups, members = managed_groups(actor), managed_members(actor)
+    if among is not None:
+        groups, members = groups.filter(id__in=_ids("group", among)), members.filter(id__in=_ids("member", among))
     return {
-        EVERYONE: "Everyone",
-        **{group_principal(group.id): group.name for group in managed_groups(actor)},
-        **{member_principal(member.id): member.display_name for member in managed_members(actor)},
+        **({EVERYONE: "Everyone"} if among is None or EVERYONE in among else {}),
+        **{group_principal(each): name for each, name in groups.values_list("id", "name")},
+        **{member_principal(each): name or email for each, name, email in members.values_list("id", "name", "email")},
     }
 
 
 def checked_principals(actor: Member, principals: Iterable[str]) -> set[str]:
     wanted = set(principals)
-    groups = map(group_principal, managed_groups(actor).values_list("id", flat=True))
-    members = map(member_principal, managed_members(actor).values_list("id", flat=True))
-    if not wanted <= {EVERYONE, *groups, *members}:
+    if wanted != principal_names(actor, wanted).keys():
         raise NotFound("This group or member does not exist.")
     return wanted
 
@@ -95,3 +97,7 @@ def real_admins() -> QuerySet[Member]:
 
 def needs_first_admin() -> bool:
     return not real_admins().filter(tenant__kind=Tenant.Kind.COMPANY).exists()
+
+
+def _ids(kind: str, principals: Iterable[str]) -> list[int]:
+    return [int(named[1]) for each in principals if (named := re.fullmatch(kind + ":([0-9]{1,18})", each))]

@@ -91,7 +91,7 @@ def save_group(name: str, member_ids: Iterable[int], *, actor: Member, group_id:
     if managed_groups(actor).filter(name__iexact=group.name).exclude(id=group_id or 0).exists():
         raise UserError(f"There is already a group called {group.name}.")
     wanted = set(member_ids)
-    if not wanted <= set(managed_members(actor).values_list("id", flat=True)):
+    if managed_members(actor).filter(id__in=wanted).count() != len(wanted):
         raise NotFound("This member does not exist.")
     group.save()
     group.members.set(wanted)
