@@ -4,6 +4,7 @@ import shutil
 import threading
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate
@@ -19,6 +20,8 @@ expect.set_options(timeout=30_000)
 
 @contextmanager
 def chromium():
+    if not shutil.which("chromium"):
+        pytest.skip("needs chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
 

@@ -4,6 +4,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from assistant.chat import turn
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.actions import delete_documents
 from tests.browser.journey import ask
@@ -125,3 +126,44 @@ def test_declined_withheld_renamed_and_deleted(cast, article, page, visit):
     with page.expect_navigation():
         page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     assert not Conversation.objects.exists()
+
+
+def test_citations_count_up_in_the_order_of_reading(cast, article, llm, page, visit):
+    cast.upload("more.md", "# More on E4012\n\nIf error E4012 comes back, replace the battery of the clock.")
+    llm.say("Yes [2]. No [1]. Yes [2].", threading.Event())
+    visit(cast.agent)
+    ask(page, QUESTION)
+    expect(page.locator(".cite")).to_have_text(["1", "2", "1"])
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator("[data-state=stopped] .source .number")).to_have_text(["1", "2"])
+    for link in [page.locator(".cite").first, page.locator(".source").first]:
+        expect(link).to_have_attribute("href", f"/turns/{Turn.objects.get().id}/sources/2")
+
+
+def test_a_refused_question_returns_to_the_box_beside_its_reason(cast, article, page, visit, monkeypatch):
+    visit(cast.agent)
+    with monkeypatch.context() as busy:
+        busy.setattr(turn, "MOST_SEARCHING", 0)
+        ask(page, QUESTION)
+        expect(page.locator("#refusal")).to_have_text(turn.TOO_BUSY)
+    expect(page.get_by_label("Your question")).to_have_value(QUESTION)
+    page.keyboard.press("Enter")
+    expect(page.locator(".quote")).to_be_visible()
+    expect(page.locator("#refusal")).to_be_hidden()
+
+
+def test_a_socket_that_has_silently_died_is_replaced(cast, article, page, visit):
+    sockets, swallowed = [], []
+
+    def deaf_at_first(route):
+        sockets.append(route)
+        return route.connect_to_server() if len(sockets) > 1 else route.on_message(lambda sent: swallowed.append(sent))
+
+    page.clock.install()
+    page.route_web_socket("**/ws/chat", deaf_at_first)
+    visit(cast.agent)
+    ask(page, QUESTION)
+    while not swallowed:
+        page.wait_for_timeout(20)
+    page.clock.fast_forward(11_000)
+    expect(page.locator(".quote")).to_be_visible()

@@ -3,6 +3,7 @@ import { byId } from "../dom.js";
 
 const box = byId("question");
 const collections = byId("collection");
+const FIRST_PLACEHOLDER = box.placeholder;
 const COMPOSING = 229; // Safari ends an input method's composition before it reports the key that did so
 
 export const isComposing = (event) => event.isComposing || event.keyCode === COMPOSING;
@@ -33,16 +34,16 @@ export function setUpComposer({ text, typed, lastQuestion, ask }) {
   fill(box.value || text);
   return {
     focus: () => box.focus(),
-    giveBack: (question) => box.value || fill(question),
+    giveBack: (question) => fill([question, box.value].filter(Boolean).join("\n\n")),
     collection: () => Number(collections?.value) || null,
     chooseCollection(id) {
       if (collections?.querySelector(`[value="${Number(id)}"]`)) collections.value = id;
     },
-    setBusy(busy) {
+    setState({ busy, begun }) {
       const hadFocus = document.activeElement.matches("#composer button");
       byId("send").hidden = byId("draft").hidden = busy;
       byId("stop").hidden = !busy;
-      if (busy) box.placeholder = "Ask a follow-up";
+      box.placeholder = begun ? "Ask a follow-up" : FIRST_PLACEHOLDER;
       if (hadFocus) box.focus();
     },
   };

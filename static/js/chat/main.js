@@ -7,7 +7,7 @@ import { setUpShortcuts } from "./shortcuts.js";
 import { connect } from "./socket.js";
 import { isRunning, TurnView } from "./turn.js";
 
-const LONGEST_QUESTION = 200_000; // past this the socket would close before the server could explain its own limit
+const LONGEST_QUESTION = 150_000; // past this the socket would close before the server could explain its own limit
 const NEAR_END_PX = 80;
 
 const page = byId("main").dataset;
@@ -53,6 +53,7 @@ function repeat(turn, draft) {
 
 function start(request) {
   if (running()) return toast("Wait for this answer, or stop it.");
+  byId("refusal").hidden = true;
   keep("unconfirmed", { ...request, id: crypto.getRandomValues(new BigUint64Array(2)).join("-") });
   showUnconfirmed();
   scroller.scrollTop = scroller.scrollHeight;
@@ -98,7 +99,7 @@ function show(turn) {
 function reflect() {
   if (byId("welcome")) byId("welcome").hidden = views.size > 0;
   stopWanted &&= Boolean(running());
-  composer.setBusy(Boolean(running()));
+  composer.setState({ busy: Boolean(running()), begun: views.size > 0 });
 }
 
 function turnChanged({ turn }) {
@@ -121,19 +122,22 @@ function textGrew({ turn, html }) {
 }
 
 function refused({ message, id, turn }) {
-  const unconfirmed = kept("unconfirmed");
   const view = running();
-  if (id && id === unconfirmed?.id) {
-    keep("unconfirmed", null);
-    views.get(id).root.remove();
-    views.delete(id);
-    if (unconfirmed.type === "ask") composer.giveBack(unconfirmed.question);
-    catchUp();
-  } else if (turn && turn === view?.turn.id) {
-    return show({ ...view.turn, html: view.part(".answer").innerHTML, state: "failed", error: message });
-  }
+  if (id && id === kept("unconfirmed")?.id) takeBack(message);
+  else if (turn && turn === view?.turn.id) show({ ...view.turn, html: view.html, state: "failed", error: message });
+  else toast(message);
+}
+
+/** The server did not take the question. It returns to the box, and the reason stays until the next try. */
+function takeBack(reason) {
+  const { id, type, question } = kept("unconfirmed");
+  keep("unconfirmed", null);
+  views.get(id).root.remove();
+  views.delete(id);
+  if (type === "ask") composer.giveBack(question);
+  Object.assign(byId("refusal"), { textContent: reason, hidden: false });
   reflect();
-  toast(message);
+  catchUp();
 }
 
 /** Keeps new text in view, unless the reader has scrolled away or the answer's start would leave the screen. */

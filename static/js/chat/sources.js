@@ -7,12 +7,24 @@ const days = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeZone: "
 
 export const day = (isoDate) => days.format(new Date(isoDate));
 
-export function showSources(row, sources, { finished }) {
-  const citedFirst = finished ? sources.toSorted((a, b) => b.cited - a.cited) : sources;
+/** Numbers an answer's citations 1, 2, 3 in the order of reading. Returns the sources' own numbers in that order. */
+export function numberCitations(answer) {
+  const links = [...answer.querySelectorAll(".cite")];
+  const order = [...new Set(links.map((link) => Number(link.dataset.n)))];
+  for (const link of links) {
+    link.textContent = order.indexOf(Number(link.dataset.n)) + 1;
+    link.ariaLabel = `Source ${link.textContent}`;
+  }
+  return order;
+}
+
+/** Only cited sources have a number, and they come first. */
+export function showSources(row, sources, { order, finished }) {
+  const place = (source) => order.indexOf(source.n) + 1 || sources.length + Number(!source.cited) + 1;
   row.replaceChildren(
-    ...citedFirst.map((source) => {
+    ...sources.toSorted((a, b) => place(a) - place(b)).map((source) => {
       const link = card(source);
-      link.prepend(element("span", { className: "number" }, `${source.n}`));
+      if (order.includes(source.n)) link.prepend(element("span", { className: "number" }, `${place(source)}`));
       link.classList.toggle("uncited", finished && !source.cited);
       return link;
     }),

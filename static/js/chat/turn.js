@@ -5,7 +5,7 @@ import { caveats, ending, unsupported } from "./caveats.js";
 import { formatsOf } from "./clipboard.js";
 import { forgetEdits, makeEditable, makeFixed } from "./draft.js";
 import { setUpFeedback, showFeedback } from "./feedback.js";
-import { day, showSources } from "./sources.js";
+import { day, numberCitations, showSources } from "./sources.js";
 
 const LONG_QUESTION = 200;
 const BEFORE_MARK = / (?=<a class="cite")/g; // no line begins with a citation
@@ -14,6 +14,7 @@ export const isRunning = (turn) => turn.state === "searching" || turn.state === 
 
 export class TurnView {
   root = byId("turn-template").content.firstElementChild.cloneNode(true);
+  order = []; // of the cited sources
 
   constructor(turn, { repeat }) {
     this.part("[data-again]").onclick = () => repeat(this.turn, this.turn.draft);
@@ -44,10 +45,10 @@ export class TurnView {
     this.root.id = turn.id ? `turn-${turn.id}` : "";
     this.root.dataset.state = turn.state;
     this.showQuestion();
-    showSources(this.part(".sources"), declined ? [] : turn.sources, { finished });
     this.showVerified();
     this.part(".reply").classList.toggle("letter", isLetter);
     this.showAnswer(turn.html);
+    this.showSources();
     if (turn.withheld || turn.withdrawn) forgetEdits(turn.id);
     if (isLetter && finished) this.edit();
     else makeFixed(this.part(".answer"));
@@ -68,6 +69,12 @@ export class TurnView {
       heading.tabIndex = 0;
     }
     this.part(".turn-label").textContent = draft ? "Reply for the customer" : repeats ? "Asked again" : "";
+  }
+
+  showSources() {
+    const { kind, draft, sources } = this.turn;
+    const order = draft ? [] : this.order; // a draft shows no citations
+    showSources(this.part(".sources"), kind === "declined" ? [] : sources, { order, finished: !isRunning(this.turn) });
   }
 
   showVerified() {
@@ -109,7 +116,12 @@ export class TurnView {
     this.html = html;
     const answer = this.part(".answer");
     makeFixed(answer);
-    const fresh = [...element("template", { innerHTML: html.replaceAll(BEFORE_MARK, "\u00a0") }).content.children];
+    const { content } = element("template", { innerHTML: html.replaceAll(BEFORE_MARK, "\u00a0") });
+    const order = numberCitations(content);
+    const citesMore = order.length !== this.order.length;
+    this.order = order;
+    if (citesMore) this.showSources();
+    const fresh = [...content.children];
     const old = [...answer.childNodes];
     const changedAt = old.findIndex((child, at) => !child.isEqualNode(fresh[at] ?? null));
     const kept = changedAt < 0 ? old.length : changedAt;
