@@ -41,6 +41,7 @@ def no_such_page(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """An outage ends here when it is met outside a view, such as while the session is saved."""
     if (error := sys.exception()) and (outage := outage_behind(error)):
         return failure(request, outage.status, str(outage))
     return failure(request, 500, SERVER_FAULT)

@@ -5,6 +5,7 @@ from django.http.response import HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 
 from assistant.errors import UserError
+from assistant.outages import outage_behind, told
 from assistant.web.failures import failure
 from assistant.web.requests import wants_json
 
@@ -23,4 +24,7 @@ class PageMiddleware(MiddlewareMixin):
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        return failure(request, error.status, str(error)) if isinstance(error, UserError) else None
+        if not isinstance(error, UserError) and not outage_behind(error):
+            return None
+        refusal = told(error, "a page met an outage")
+        return failure(request, refusal.status, str(refusal))
