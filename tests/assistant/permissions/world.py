@@ -46,6 +46,7 @@ class Company:
             self.add(shelf)
         self.mark_shelf(self.shelves[1], safe=True)
         self.run_jobs()
+        self.rule_on(self.papers[0], [EVERYONE], safe=False)
 
     @property
     def live(self):
