@@ -88,12 +88,17 @@ class Killer:
         return None
 
     def _wait_for_start(self, name, process):
-        if name == "backup":
-            partial = self.target.folder / "backup.zip.partial"
-            partial.unlink(missing_ok=True)
-            wait_until(lambda: partial.exists() or process.poll() is not None, "the backup", every_s=0.01)
+        def until(has_begun):
+            wait_until(lambda: has_begun() or process.poll() is not None, f"{name} to begin", every_s=0.01)
+
+        if name == "ingest":
+            until(lambda: select.select([process.stderr], [], [], 0)[0])  # its first words
+        elif name == "backup":
+            (partial := self.target.folder / "backup.zip.partial").unlink(missing_ok=True)
+            until(partial.exists)
         else:
-            select.select([process.stderr], [], [], 240)  # its first words
+            before = self.target.rows(newest := "SELECT max(id) FROM documents_searchindex")
+            until(lambda: self.target.rows(newest) != before)
 
     def _aim(self, operations):
         """Return at a random point of the next request of a random kind."""
