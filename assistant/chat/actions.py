@@ -14,6 +14,7 @@ from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.chat.access import access_conversation, access_turn, turn_sent_as
 from assistant.chat.answer import Answer
+from assistant.chat.citations import cited_numbers, copied_marks
 from assistant.chat.conversations import title_from
 from assistant.chat.findings import Findings, checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
@@ -150,8 +151,13 @@ def seems_abandoned(turn: Turn) -> bool:
 def end_abandoned(turns: QuerySet[Turn]) -> int:
     """End the turns whose process has died, keeping what they had written."""
     abandoned = turns.filter(state__in=Turn.RUNNING, touched__lt=timezone.now() - ABANDONED_AFTER)
-    ids = list(abandoned.values_list("id", flat=True))  # with none, no write lock is taken
-    return abandoned.filter(id__in=ids).update(state=Turn.State.FAILED, error=INTERRUPTED) if ids else 0
+    if not (answers := dict(abandoned.values_list("id", "answer"))):
+        return 0  # having taken no write lock
+    for turn_id, text in answers.items():
+        sources = Source.objects.filter(turn_id=turn_id)
+        passages = list(sources.values_list("text", flat=True))
+        sources.filter(n__in=cited_numbers(text, len(passages), copied_marks(passages))).update(cited=True)
+    return abandoned.filter(id__in=answers).update(state=Turn.State.FAILED, error=INTERRUPTED)
 
 
 def _grown(answer: Answer | None) -> dict[str, object]:

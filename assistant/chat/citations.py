@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 _NUMBER = r"(?:(?:source|passage)s? |\^)?[0-9]{1,3}"
@@ -17,7 +16,8 @@ _OPEN_MARK = re.compile(r"[\[【][^\]】\n]{0,30}\Z|\[\[[^\]\n]{1,30}\]\Z")
 _NAME_END = re.compile(r"[0-9A-Za-z_]")
 _WORD_START = re.compile(r"\w")
 _WOULD_FUSE = re.compile(r"[`~]|[^\[【\n]{0,30}[\]】]")  # with what is before it, into a new mark or fence
-_LEAD_IN = 4  # characters before a mark that tell "Press [1]" from a citation
+_OPEN_LIST = re.compile(r"[\[【](?:[0-9,; ^–-]|source|passage)*\Z", re.IGNORECASE)  # as in `[1, [2]]`
+_LEAD_IN = re.compile(r"(\w{1,4})[ *:\"“]{0,3}\Z")  # what tells "Press [1]" from a citation
 
 
 class Mark(NamedTuple):
@@ -38,7 +38,8 @@ class _Run(NamedTuple):
 
 def copied_marks(passages: Iterable[str]) -> frozenset[str]:
     """What looks like a mark in the passages themselves, as in "Press [1]". Repeated by the model, it is plain text."""
-    return frozenset(_in_context(text, *mark.span()) for text in passages for mark in _MARK.finditer(text))
+    marks = ((_lead_in(text, mark.start()), mark[0]) for text in passages for mark in _MARK.finditer(text))
+    return frozenset(word + mark for word, mark in marks if word)
 
 
 def resolve_marks(text: str, source_count: int, copied: Container[str] = ()) -> str:
@@ -79,22 +80,23 @@ def replace_marks(text: str, marks: Sequence[Mark], filler: str) -> str:
 
 def _runs(text: str, source_count: int, copied: Container[str]) -> Iterator[_Run]:
     for run in _CODE_OR_RUN.finditer(text):
-        if not run["marks"]:
+        if not run["marks"] or _OPEN_LIST.search(text, max(run.start() - 30, 0), run.start()):
             continue
-        found = list(_MARK.finditer(text, *run.span("marks")))
-        is_index = not run["space"] and run.start() > 0 and bool(_NAME_END.match(text, run.start() - 1))
-        marks, start = [], run.start()
-        for literal in takewhile(lambda mark: _in_context(text, *mark.span()) in copied, found):
-            start = literal.end()
-        found = [mark for mark in found if mark.start() >= start]
+        start, space, found = run.start(), run["space"], list(_MARK.finditer(text, *run.span("marks")))
+        is_index = not space and start > 0 and bool(_NAME_END.match(text, start - 1))
+        lead_in = _lead_in(text, found[0].start())
+        if lead_in + found[0][0] in copied:
+            start, space, is_index, lead_in = found.pop(0).end(), "", False, ""
         written = [_numbers(mark[0], source_count) for mark in found]
         if not found or [] in written or (is_index and written[0] == [0]):
             continue
-        for mark, numbers in zip(found, written, strict=True):
-            if true := [n for n in numbers if 1 <= n <= source_count]:
-                marks.append(Mark(start if mark is found[0] else mark.start(), mark.end(), true))
-        is_whole = start == run.start()
-        yield _Run(start, run.end(), run["space"] * is_whole, marks, is_index and is_whole)
+        marks = [
+            Mark(start if mark is found[0] else mark.start(), mark.end(), true)
+            for mark, numbers in zip(found, written, strict=True)
+            if (true := [n for n in numbers if 1 <= n <= source_count])
+        ]
+        if not (marks and f"{lead_in}[{marks[0].numbers[0]}]" in copied):  # once rewritten
+            yield _Run(start, run.end(), space, marks, is_index)
 
 
 def _numbers(mark: str, source_count: int) -> list[int]:
@@ -107,9 +109,9 @@ def _numbers(mark: str, source_count: int) -> list[int]:
     return list(dict.fromkeys(numbers))
 
 
-def _in_context(text: str, start: int, end: int) -> str:
-    lead_in = "".join(filter(str.isalnum, text[max(start - 2 * _LEAD_IN, 0) : start]))[-_LEAD_IN:]
-    return lead_in.casefold() + text[start:end]
+def _lead_in(text: str, at: int) -> str:
+    word = _LEAD_IN.search(text, max(at - 7, 0), at)
+    return word[1].casefold() if word else ""
 
 
 def _dropped(text: str, run: _Run) -> str:

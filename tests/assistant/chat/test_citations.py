@@ -35,6 +35,8 @@ model_text = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
         ("Five days [1].", "Five days [1].", [1]),
         ("Five days [2, 1; 7].", "Five days [2][1].", [1, 2]),
         ("Five days【2】", "Five days[2]", [2]),
+        ("Five days [[1]], [^2], [Source 1] or [1-2].", "Five days [1], [2], [1] or [1][2].", [1, 2]),
+        ("五日です[7]。Match [0-9] in ``a [7]``.", "五日です。Match [0-9] in ``a [7]``.", []),
         ("Five days [7].", "Five days.", []),
         ("Five days [7][1].", "Five days [1].", [1]),
         ("Read row[0] or `argv[1]`.", "Read row[0] or `argv[1]`.", []),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
@@ -78,6 +78,9 @@ def test_any_split_gives_the_answer_of_the_whole(reply, cuts):
 
 @fuzz
 @given(replies)
+@example("argv[1-3]")
+@example("[【2】1】")
+@example("[1 [9]]")
 def test_dropping_a_mark_makes_no_new_one_and_loses_no_word(reply):
     resolved = resolve_marks(reply, COUNT, COPIED)
     sent = without_marks(resolved, COUNT, COPIED)
@@ -90,6 +93,7 @@ def test_dropping_a_mark_makes_no_new_one_and_loses_no_word(reply):
 
 @fuzz
 @given(replies)
+@example("[[9][2]]")
 def test_the_page_links_each_citation_and_nothing_else(reply):
     text, page = page_of(reply)
     for node in page.css("body *"):
