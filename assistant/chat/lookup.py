@@ -1,5 +1,6 @@
 """Results as a member types: no re-ranker, no turn, and never in the way of a question."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -67,7 +68,10 @@ def _passages(member: Member, words: str, narrowing: Narrowing) -> list[Passage]
     ranked = search_documents(member, Question(words), method, narrowing).ranked
     # By meaning, a look-alike code is the nearest thing there is.
     codes = [code.spelling.casefold() for code in codes_in(Query(words)) if code.certain]
-    return [each for each in ranked if not codes or any(code in _all_words(each) for code in codes)]
+    ranked = [each for each in ranked if not codes or any(code in _all_words(each) for code in codes)]
+    # Half a word has no meaning and matches no term, so passages where it begins a word go first.
+    begun = [re.compile(rf"\b{word}") for word in re.findall(r"\w+", words.casefold())]
+    return sorted(ranked, key=lambda each: not all(word.search(_all_words(each)) for word in begun))
 
 
 def _all_words(passage: Passage) -> str:

@@ -56,3 +56,9 @@ def test_a_snippet_is_short_and_shows_the_match(before, after, words):
     pieces = snippet("the word " * before + "Refunds " + "other " * after, words)
     assert [piece.text for piece in pieces if piece.matches] == ["Refunds"]
     assert sum(len(piece.text) for piece in pieces) <= LENGTH + 4
+
+
+def test_half_a_word_puts_the_passages_that_hold_it_first(cast):
+    cast.upload("reset.md", "# Router\n\nRestart, reset, refresh.")
+    cast.upload("policy.md", "# Policy\n\nParcels that come back to the warehouse unopened are refunded in full.")
+    assert titles(cast.agent, "refu") == ["Policy", "Router"]
