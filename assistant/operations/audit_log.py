@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time
 
 from django.db.models import QuerySet
-from django.db.models.fields.json import KT
 
-from assistant.audit.models import Action, Event
+from assistant.audit.models import Action, Event, Mention
 from assistant.operations.audit_facts import Names, facts_of
 from assistant.tenants.access import require_admin
 from assistant.tenants.models import Member
@@ -35,7 +34,8 @@ class Entry:
     facts: list[str]  # those that tell a reader something, in words
 
 
-def audit_events(actor: Member, wanted: AuditFilter) -> QuerySet[Event]:
+def audit_events(actor: Member, wanted: AuditFilter, before: int | None = None) -> QuerySet[Event]:
+    """Newest first. With `before`, those that follow that event in this order."""
     require_admin(actor)
     events = Event.objects.filter(tenant_id=actor.tenant_id).order_by("-id")
     if wanted.action:
@@ -43,13 +43,16 @@ def audit_events(actor: Member, wanted: AuditFilter) -> QuerySet[Event]:
     if wanted.actor_id is not None:
         events = events.filter(actor_id=wanted.actor_id)
     if wanted.document_id is not None:
-        # SQLite has no JSON containment, so the list is matched as the text that both databases give for it.
-        events = events.alias(listed=KT("details__documents")).filter(listed__regex=rf"\D{wanted.document_id}\D")
+        events = events.filter(id__in=Mention.objects.filter(document_id=wanted.document_id).values("event_id"))
     if wanted.since:
         events = events.filter(time__gte=datetime.combine(wanted.since, time.min, UTC))
     if wanted.until:
         events = events.filter(time__lte=datetime.combine(wanted.until, time.max, UTC))
-    return events
+    if not (wanted.since or wanted.until):
+        return events.filter(id__lt=before) if before else events
+    if before and (last := events.filter(id=before).first()):
+        events = events.filter(time__lte=last.time).exclude(time=last.time, id__gte=before)
+    return events.order_by("-time", "-id")  # as the index on times has them
 
 
 def entries(actor: Member, events: Sequence[Event]) -> Iterator[Entry]:

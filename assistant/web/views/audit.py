@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from datetime import date
 
-from django.db.models import QuerySet
 from django.http import FileResponse, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import path
 
-from assistant.audit.models import Action, Event
+from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.errors import UserError
 from assistant.operations.audit_log import AuditFilter, audit_events, entries
@@ -26,10 +25,7 @@ EXPORT_STEP = 2000
 def log(request: HttpRequest, admin: Member) -> HttpResponse:
     """Paged by id, since counting a long log would take longer than showing a page of it."""
     wanted = _filter(request)
-    events = audit_events(admin, wanted)
-    if before := optional_number(request.GET, "before"):
-        events = events.filter(id__lt=before)
-    shown = list(events[: PAGE_SIZE + 1])
+    shown = list(audit_events(admin, wanted, optional_number(request.GET, "before"))[: PAGE_SIZE + 1])
     context = {
         "entries": list(entries(admin, shown[:PAGE_SIZE])),
         "older": shown[PAGE_SIZE - 1].id if len(shown) > PAGE_SIZE else None,
@@ -42,19 +38,19 @@ def log(request: HttpRequest, admin: Member) -> HttpResponse:
 
 @for_admins
 def export(request: HttpRequest, admin: Member) -> FileResponse:
-    rows = _rows(admin, audit_events(admin, _filter(request)))
+    rows = _rows(admin, _filter(request))
     response = csv_response("audit-log.csv", ["time", "member", "action", "description", "details"], rows)
     record(Action.EXPORTED, admin, report="audit log")
     return response
 
 
-def _rows(admin: Member, events: QuerySet[Event]) -> Iterator[list[str]]:
-    step = list(events[:EXPORT_STEP])
+def _rows(admin: Member, wanted: AuditFilter) -> Iterator[list[str]]:
+    step = list(audit_events(admin, wanted)[:EXPORT_STEP])
     while step:
         for entry in entries(admin, step):
             details = "; ".join(f"{name}: {value}" for name, value in entry.details.items())
             yield [entry.time.isoformat(timespec="seconds"), entry.actor, entry.action, entry.label, details]
-        step = list(events.filter(id__lt=step[-1].id)[:EXPORT_STEP])
+        step = list(audit_events(admin, wanted, step[-1].id)[:EXPORT_STEP])
 
 
 def _filter(request: HttpRequest) -> AuditFilter:

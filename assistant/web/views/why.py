@@ -49,8 +49,9 @@ def for_question(request: HttpRequest, manager: Member) -> HttpResponse:
 
 
 def _page(request: HttpRequest, member: Member, context: dict[str, object]) -> HttpResponse:
-    others = managed_members(member).filter(is_active=True).exclude(id=member.id) if member.is_admin else []
-    return render(request, "insights/why.html", {"others": others, **context})
+    others = managed_members(member).filter(is_active=True).exclude(id=member.id) if member.is_admin else None
+    choices = [] if others is None else others.values_list("id", "email")
+    return render(request, "insights/why.html", {"others": choices, **context})
 
 
 def _explain(asker: Member, question: Question, narrowing: Narrowing) -> dict[str, object]:

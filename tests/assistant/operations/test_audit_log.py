@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
-from assistant.audit.models import Action
+from assistant.audit.models import Action, Event
 from assistant.audit.record import record
 from assistant.documents import actions
 from assistant.tenants.access import group_principal
@@ -74,3 +74,6 @@ def test_pages_follow_on_and_take_no_more_queries_when_full(cast, client):
     assert "#1010" in page.text
     assert "#1009" not in page.text
     assert "#1009" in client.get("/audit", {"before": page.context["older"]}).text
+    Event.objects.update(time=timezone.now())
+    dated = {"since": "2020-01-01", "before": page.context["older"]}
+    assert [f"#{n}" in client.get("/audit", dated).text for n in (1010, 1009)] == [False, True]
