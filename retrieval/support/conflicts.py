@@ -4,8 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from retrieval.support.figures import Figure
 from retrieval.support.statements import Reading, Statement, words_of
+from retrieval.terms import whole_term
 
 CLOSE = 0.5  # the share of a claim's words with which a sentence is about the same thing
+
+_OPPOSITES = [
+    tuple(map(whole_term, pair.split("/")))
+    for pair in """
+        before/after above/below more/less more/fewer minimum/maximum increase/decrease enable/disable include/exclude
+        earlier/later older/newer higher/lower allow/forbid required/optional lock/unlock connect/disconnect
+        install/uninstall upgrade/downgrade activate/deactivate inside/outside
+        """.split()  # noqa: SIM905
+]
 
 
 def misplaced_figure(claim: Statement, readings: Sequence[Reading]) -> tuple[Figure, Figure] | None:
@@ -29,7 +39,7 @@ def _shared(claim: Statement, figures: Sequence[Figure], around: Sequence[Statem
 
 
 def reversed_by(claim: Statement, readings: Sequence[Reading]) -> Statement | None:
-    """The sentence nearest to the claim, if just one of the two denies a word that both have."""
+    """The sentence nearest to the claim, if just one of the two denies a word that both have, or has its opposite."""
     statements = [statement for reading in readings for statement in reading.statements]
     most = max((len(claim.words & statement.words) for statement in statements), default=0)
     nearest = [statement for statement in statements if len(claim.words & statement.words) == most]
@@ -39,7 +49,10 @@ def reversed_by(claim: Statement, readings: Sequence[Reading]) -> Statement | No
 
 
 def _opposed(first: Statement, second: Statement) -> bool:
-    return bool(first.denied & second.affirmed or second.denied & first.affirmed)
+    if first.denied & second.affirmed or second.denied & first.affirmed:
+        return True
+    own, other = first.plain_terms - second.plain_terms, second.plain_terms - first.plain_terms
+    return any((one in own and two in other) or (two in own and one in other) for one, two in _OPPOSITES)
 
 
 def _rivals(figure: Figure, statement: Statement) -> list[Figure]:

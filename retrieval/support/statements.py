@@ -62,6 +62,12 @@ class Statement:
         return any(figure.stands_in(other) for value in figure.values for other in self._by_value.get(value, ()))
 
     @cached_property
+    def plain_terms(self) -> frozenset[str]:
+        """Empty where anything is denied: "not before" may well mean "after"."""
+        own = frozenset(terms(self.text))
+        return frozenset() if "not" in own else own
+
+    @cached_property
     def _by_value(self) -> dict[str, list[Figure]]:
         found: dict[str, list[Figure]] = {}
         for figure in self.figures:
