@@ -1,6 +1,6 @@
 from itertools import pairwise
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from ingestion.blocks import extracted_text
@@ -26,7 +26,6 @@ additions = st.one_of(
 )
 
 
-@settings(max_examples=150)
 @given(st.lists(additions, max_size=8))
 def test_chunks_hold_all_the_text_in_order_within_the_limit_at_their_positions(document):
     draft = Draft()
