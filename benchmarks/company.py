@@ -2,7 +2,7 @@
 
 import hashlib
 import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import accumulate, islice
@@ -16,7 +16,7 @@ from django.utils import timezone
 from tqdm import tqdm
 
 from assistant.answers.models import Audience, Basis, Phrasing, VerifiedAnswer
-from assistant.audit.models import Action, Event
+from assistant.audit.models import Action, Event, Mention
 from assistant.chat import models as chat
 from assistant.documents.access import index_labels, readable_documents
 from assistant.documents.collections import default_collection, mark_collection, save_collection
@@ -156,7 +156,7 @@ class _Builder:
             for chunk, vector in zip(chunks, vectors, strict=True)
         ]
         opened(self.index).put(self.tenant.id, entries)
-        Event.objects.bulk_create(self.event(Action.UPLOADED, self.actor, documents=[each.id]) for each in documents)
+        _record(self.event(Action.UPLOADED, self.actor, documents=[each.id]) for each in documents)
 
     def version_of(self, document: Document, parts: list[tuple]) -> Version:
         data = "\n\n".join(text for _, _, text, _ in parts).encode()
@@ -211,7 +211,7 @@ class _Builder:
                 for turn in turns
                 for n, chunk in enumerate((c for each in read[turn] for c in self.chunks[each][2:4]), 1)
             )
-            Event.objects.bulk_create(
+            _record(
                 self.event(Action.ANSWERED, turn.conversation.member, turn=turn.id, documents=read[turn], draft=False)
                 for turn in turns
             )
@@ -288,3 +288,11 @@ class _Builder:
 
     def event(self, action: Action, actor: Member, **details: object) -> Event:
         return Event(tenant_id=self.tenant.id, actor_id=actor.id, action=action, details=details)
+
+
+def _record(events: Iterable[Event]) -> None:
+    Mention.objects.bulk_create(
+        Mention(event=event, document_id=each)
+        for event in Event.objects.bulk_create(events)
+        for each in event.details["documents"]
+    )
