@@ -19,12 +19,12 @@ def test_a_sync_outlives_its_worker_and_the_next_one_follows_the_site(services, 
         wait_until(lambda: not install.rows("SELECT 1 FROM jobs_job"), "its pages to be indexed", timeout_s=240)
 
     def held():
-        return sorted(text for (text,) in install.rows("SELECT text FROM documents_chunk"))
+        return sorted(text.splitlines()[-1] for (text,) in install.rows("SELECT text FROM documents_chunk"))
 
     site = cleanup.enter_context(Server())
     texts = {n: f"Replace filter cartridge number {n} every spring, then rinse the housing." for n in range(PAGES)}
     publish(texts)
-    install = new_install(services, cleanup, "DATABASE", "REDIS", "ELASTICSEARCH", "STORAGE")
+    install = new_install(services, cleanup, "DATABASE", "REDIS")
     install.settings["ALLOWED_PRIVATE_HOSTS"] = site.host
     web, worker, _ = (install.start(name) for name in ("web", "worker", "beat"))
     admin = Admin(web.wait().url).join(install)
