@@ -71,7 +71,7 @@ def test_a_refused_form_keeps_its_text_and_an_invitation_shows_its_link(cast, pa
     address = page.get_by_label("Invite by email address")
     address.fill(cast.agent.email)
     address.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("already in the list")
+    expect(page.get_by_role("alert")).to_contain_text("already a member")
     expect(address).to_have_value(cast.agent.email)
     address.fill("new@acme.example")
     address.press("Enter")
