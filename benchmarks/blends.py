@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from ingestion.extract import extract
 from retrieval import models
-from retrieval.entries import embedding_text
+from retrieval.text.entries import embedding_text
 from retrieval.types import Vector
 
 BATCH = 10_000

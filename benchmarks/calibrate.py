@@ -25,7 +25,7 @@ from benchmarks.eval_sets import (
     share_a_domain,
 )
 from retrieval.ranking.confidence import ANSWERS, FOLLOWS, NOT_FOUND_BELOW, Signals, probability
-from retrieval.terms import topic_terms
+from retrieval.text.terms import topic_terms
 from retrieval.types import Question
 
 SMALL_LIBRARIES = (1, 5, 20)  # documents

@@ -29,8 +29,8 @@ from assistant.tenants.access import EVERYONE, built_in_admin, group_principal
 from assistant.tenants.actions import ensure_tenant, save_group
 from assistant.tenants.models import Member, Tenant, Token
 from benchmarks.blends import BATCH, Corpus
-from retrieval.entries import chunk_terms
 from retrieval.index import IndexEntry
+from retrieval.text.entries import chunk_terms
 
 NAME, PASSWORD = "Busy", "only-for-benchmarks"
 CHUNKS_PER_DOCUMENT, DAYS = 10, 90

@@ -20,13 +20,13 @@ from tokenizers import Encoding
 
 from ingestion.extract import extract
 from retrieval import models
-from retrieval.entries import passage_terms, passage_text
 from retrieval.index import IndexEntry
 from retrieval.indexes.sqlite import SqliteIndex
 from retrieval.models.exported import EXPORT_VERSION, load_exported
 from retrieval.models.network import Kind
 from retrieval.models.reranker import CrossEncoder
 from retrieval.search import Method, Searcher, SearchResult, Tuning
+from retrieval.text.entries import passage_terms, passage_text
 from retrieval.types import Message, Passage, Question, Scope
 
 SCOPE = Scope(tenant_id=1, principals=frozenset({"everyone"}), required=frozenset())

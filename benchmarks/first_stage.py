@@ -29,11 +29,11 @@ from benchmarks import blends
 from benchmarks.blends import BATCH, MODELS, splice
 from benchmarks.formats import cpu_name
 from retrieval import models
-from retrieval.entries import chunk_terms
 from retrieval.index import Index, IndexEntry, KeywordLeg, VectorLeg
 from retrieval.indexes import ServerOptions, open_index
 from retrieval.search import Searcher
-from retrieval.terms import terms
+from retrieval.text.entries import chunk_terms
+from retrieval.text.terms import terms
 from retrieval.types import Passage, Question, Scope, Vector
 from tests.stack import servers
 from tests.stack.processes import Process, wait_until

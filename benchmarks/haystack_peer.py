@@ -23,9 +23,9 @@ import numpy as np
 
 from assistant.evaluation.dataset import Dataset, QueryRow, read_dataset
 from benchmarks.formats import cpu_name
-from retrieval.entries import passage_terms
 from retrieval.metrics import ndcg_at
 from retrieval.models import DEFAULT_EMBEDDER, DEFAULT_RERANKER
+from retrieval.text.entries import passage_terms
 
 WARM_UP = QueryRow(_id="", text="How does this start up?")
 

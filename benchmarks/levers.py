@@ -24,7 +24,7 @@ from benchmarks.eval_sets import (
 )
 from benchmarks.tickets import bury
 from retrieval.metrics import ndcg_at, reciprocal_rank
-from retrieval.rank import Weights
+from retrieval.ranking.rank import Weights
 from retrieval.search import Tuning, Verdict
 from retrieval.types import Question
 

@@ -21,8 +21,8 @@ from sentence_transformers import CrossEncoder
 from benchmarks.eval_sets import EvalSet, sample
 from benchmarks.formats import cpu_name
 from retrieval import models
-from retrieval.entries import passage_text
 from retrieval.search import Method
+from retrieval.text.entries import passage_text
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from benchmarks.formats import cpu_name
 from retrieval.support.check import ENOUGH, Checker, Support
 from retrieval.support.claims import Claim, find_claims
 from retrieval.support.statements import Statement, read_passage
-from retrieval.terms import terms, topic_terms
+from retrieval.text.terms import terms, topic_terms
 from retrieval.types import Passage
 
 SHOWN = 8

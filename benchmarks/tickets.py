@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from retrieval.sentences import first_words
+from retrieval.text.sentences import first_words
 
 THREAD_WORDS = 3000
 NAMES = ("Sender One", "Sender Two", "Sender Three")

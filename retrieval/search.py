@@ -7,17 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
-from retrieval.candidates import CANDIDATES, LEG_SIZE, Legs, run_legs
-from retrieval.codes import codes_in
-from retrieval.context import PASSAGES, build_context
-from retrieval.entries import passage_text
+from retrieval.answer.context import PASSAGES, build_context
 from retrieval.index import Index, IndexUnavailable, KeywordLeg, Leg, VectorLeg
 from retrieval.library import Library, Scores
 from retrieval.models import Embedder, Reranker
 from retrieval.models.workers import core_count
-from retrieval.query import MOST_WORDS, Query, both_ends, printable, read_question
+from retrieval.question.codes import codes_in
+from retrieval.question.query import MOST_WORDS, Query, both_ends, printable, read_question
 from retrieval.question.typos import mend_typos
-from retrieval.rank import Weights, rank
+from retrieval.ranking.candidates import CANDIDATES, LEG_SIZE, Legs, run_legs
 from retrieval.ranking.code_check import check_codes
 from retrieval.ranking.confidence import (
     FOLLOWS,
@@ -29,7 +27,9 @@ from retrieval.ranking.confidence import (
     verdict_for,
 )
 from retrieval.ranking.fuse import fuse
-from retrieval.terms import tokens
+from retrieval.ranking.rank import Weights, rank
+from retrieval.text.entries import passage_text
+from retrieval.text.terms import tokens
 from retrieval.types import Passage, PassageStore, Question, Scope
 
 __all__ = ["Candidate", "Method", "SearchResult", "Searcher", "Tuning", "Verdict"]

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from itertools import pairwise
 
 from assistant.answers import vocabulary
-from retrieval.terms import NEGATIONS, STOP_WORDS, fold, tokens, whole_term
+from retrieval.text.terms import NEGATIONS, STOP_WORDS, fold, tokens, whole_term
 
 LONGEST_QUESTION = 300  # characters
 # The least similarity of two vectors, once the words allow a match.

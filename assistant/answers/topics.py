@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from assistant.answers import gist, vocabulary
 from assistant.answers.models import Phrasing
-from retrieval import terms
+from retrieval.text import terms
 
 
 def _number(text: str) -> int:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from assistant.api.caller import Caller
 from assistant.api.shapes import Excerpt
 from assistant.chat.models import Turn
-from assistant.chat.present import present_answer
+from assistant.chat.showing.present import present_answer
 from assistant.tenants.models import Member
 
 

@@ -10,9 +10,9 @@ from assistant.api.deltas import Deltas
 from assistant.api.errors import ApiError
 from assistant.chat.access import access_turn
 from assistant.chat.actions import TurnRequest
-from assistant.chat.findings import Findings
+from assistant.chat.answering.sentences import check_answer
+from assistant.chat.finding.findings import Findings
 from assistant.chat.models import Turn
-from assistant.chat.sentences import check_answer
 from assistant.chat.turn import follow_turn, start_turn, stop_turn
 from assistant.threads import in_query_thread, in_search_thread
 

@@ -14,8 +14,8 @@ from assistant.api.errors import ApiError
 from assistant.api.events import MAY_STREAM, event, event_stream
 from assistant.api.markdown import defused, foot, without_foot
 from assistant.chat.actions import TurnRequest
-from assistant.chat.citations import find_marks
-from assistant.chat.findings import LONGEST_QUESTION
+from assistant.chat.answering.citations import find_marks
+from assistant.chat.finding.question import LONGEST_QUESTION
 from assistant.chat.models import Turn
 from retrieval.types import Message
 

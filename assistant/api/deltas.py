@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from assistant.chat.prompt import NOT_FOUND_REPLY
-from assistant.chat.sentences import settled_length
+from assistant.chat.answering.sentences import settled_length
+from assistant.chat.finding.prompt import NOT_FOUND_REPLY
 
 CORRECTION = "\n\nCorrection. The answer should read:\n\n"
 

@@ -9,7 +9,7 @@ from assistant.api.caller import Caller
 from assistant.api.shapes import Body, Excerpt, Text
 from assistant.audit.models import Action
 from assistant.audit.record import record
-from assistant.chat.findings import LONGEST_QUESTION, checked_question
+from assistant.chat.finding.question import LONGEST_QUESTION, checked_question
 from assistant.documents.access import EVERYTHING_READABLE, Narrowing, Reader, access_readable_collection
 from assistant.documents.search import ReadablePassages, search_documents
 from assistant.errors import NotFound

@@ -13,18 +13,19 @@ from assistant.answers.models import VerifiedAnswer
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.chat.access import access_conversation, access_turn, turn_sent_as
-from assistant.chat.answer import Answer
-from assistant.chat.citations import cited_numbers, copied_marks
+from assistant.chat.answering.answer import Answer
+from assistant.chat.answering.citations import cited_numbers, copied_marks
 from assistant.chat.conversations import title_from
-from assistant.chat.findings import Findings, checked_question
+from assistant.chat.finding.findings import Findings
+from assistant.chat.finding.question import checked_question
 from assistant.chat.models import Conversation, Reliance, Source, Turn
-from assistant.chat.recalls import digest_of
+from assistant.chat.recalls.changes import digest_of
 from assistant.documents.access import access_readable_collection, readable_collections
 from assistant.documents.models import Chunk
 from assistant.errors import UserError
 from assistant.tenants.limits import count_question
 from assistant.tenants.models import Member
-from retrieval.context import LONGEST_RUN
+from retrieval.answer.context import LONGEST_RUN
 from retrieval.search import Verdict
 from retrieval.types import Message, Passage
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from assistant.chat.access import access_conversation, own_conversations, unreadable_reliances, withheld_turn_ids
-from assistant.chat.findings import checked_question
+from assistant.chat.finding.question import checked_question
 from assistant.chat.models import Conversation, Turn
 from assistant.tenants.models import Member
 

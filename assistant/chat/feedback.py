@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from assistant.chat.access import access_turn
-from assistant.chat.cards import mask_cards
+from assistant.chat.finding.cards import mask_cards
 from assistant.chat.models import Turn
 from assistant.chat.totals import recount_thumb
 from assistant.errors import UserError

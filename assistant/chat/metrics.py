@@ -5,7 +5,7 @@ import logging
 from django.utils import timezone
 from prometheus_client import Counter, Histogram
 
-from assistant.chat.answer import Answer
+from assistant.chat.answering.answer import Answer
 from assistant.chat.models import Turn
 from retrieval.search import SearchResult
 

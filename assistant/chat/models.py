@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from assistant.chat.citations import without_marks
+from assistant.chat.answering.citations import without_marks
 from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member, Tenant
 

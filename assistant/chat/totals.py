@@ -54,7 +54,8 @@ def unpacked(packs: Iterable[bytes | memoryview], kind: str) -> np.ndarray:
 def _summed(tenant_id: int, first: date, last: date) -> dict[date, DayTotal]:
     span = datetime.combine(first, time.min, UTC), datetime.combine(last, time.max, UTC)
     turns = Turn.of_tenant(tenant_id).filter(asked__range=span)
-    totals, seconds, cited, days = dict[date, DayTotal](), defaultdict(list), defaultdict(list), {}
+    totals, days = dict[date, DayTotal](), dict[int, date]()
+    seconds, cited = defaultdict(list), defaultdict(list)
     for turn in turns.values_list("id", *_READ, named=True).iterator():
         if (day := days.setdefault(turn.id, turn.asked.date())) not in totals:
             totals[day] = DayTotal(tenant_id=tenant_id, day=day)

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from assistant.chat import actions
 from assistant.chat.access import access_turn, turn_sent_as
 from assistant.chat.actions import TurnRequest
-from assistant.chat.answer import Answer
-from assistant.chat.answers import grow_answer
-from assistant.chat.findings import Findings, find_sources
-from assistant.chat.history import question_in_context
+from assistant.chat.answering.answer import Answer
+from assistant.chat.answering.growth import grow_answer
+from assistant.chat.answering.writing import checked_so_far
+from assistant.chat.finding.findings import Findings, find_sources
+from assistant.chat.finding.history import question_in_context
 from assistant.chat.metrics import record_search, record_turn
 from assistant.chat.models import Turn
-from assistant.chat.present import Json, present_asked, present_found
-from assistant.chat.writing import checked_so_far
+from assistant.chat.showing.present import Json, present_asked, present_found
 from assistant.documents.access import Narrowing
 from assistant.errors import Throttled, UserError
 from assistant.outages import told

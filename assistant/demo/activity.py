@@ -15,9 +15,9 @@ from django.utils import timezone
 from assistant.answers.actions import AnswerFields, save_answer
 from assistant.answers.sources import current_chunks
 from assistant.chat.actions import TurnRequest, add_turn, end_turn, save_findings
-from assistant.chat.answers import whole_answer
+from assistant.chat.answering.growth import whole_answer
 from assistant.chat.feedback import note_copy, rate_turn, share_turn
-from assistant.chat.findings import find_sources
+from assistant.chat.finding.findings import find_sources
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.access import Narrowing, readable_documents
 from assistant.documents.uploads import OnCollision, Upload, add_document

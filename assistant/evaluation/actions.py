@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from assistant.chat.findings import checked_question
+from assistant.chat.finding.question import checked_question
 from assistant.chat.models import Source, Turn
 from assistant.errors import Forbidden, NotFound, UserError
 from assistant.evaluation.access import access_case, access_set, usable_turns, visible_cases

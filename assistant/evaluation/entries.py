@@ -14,7 +14,7 @@ from assistant.documents.access import readable_collections, readable_documents
 from assistant.documents.models import Document
 from assistant.errors import UserError
 from assistant.tenants.models import Member
-from retrieval.terms import fold
+from retrieval.text.terms import fold
 
 FEW_NAMES = 5
 _READING_PAGE = re.compile(r"https?://[^/]+/library/([0-9]{1,18})\b.*")

@@ -9,8 +9,8 @@ from statistics import fmean
 
 import numpy as np
 
-from assistant.chat.answers import whole_answer
-from assistant.chat.findings import findings_from
+from assistant.chat.answering.growth import whole_answer
+from assistant.chat.finding.findings import findings_from
 from assistant.chat.models import Turn
 from assistant.documents.search import search_documents
 from assistant.evaluation.dataset import QueryRow
@@ -54,7 +54,7 @@ def ask_as(member: Member, query: QueryRow, method: Method, label: Callable[[int
     return Outcome(
         query=query,
         documents=[label(passage.document_id) for passage in result.ranked],
-        cited={label(findings.sources[n - 1].document_id) for n in answer.cited(len(findings.sources))},
+        cited={label(findings.sources[n - 1].document_id) for n in answer.citations},
         answer=answer.text,
         declined=answer.kind == Turn.Kind.DECLINED,
         search_ms=search_ms,

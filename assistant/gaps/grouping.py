@@ -12,8 +12,8 @@ from assistant.answers.vectors import live_embedder, vectors_of
 from assistant.chat.models import Turn
 from assistant.gaps.models import Gap, Miss
 from assistant.tenants.models import Tenant
-from retrieval.query import MODEL_WORDS, both_ends
-from retrieval.tickets import latest_message
+from retrieval.question.query import MODEL_WORDS, both_ends
+from retrieval.question.tickets import latest_message
 
 UNRELATED = 0.4  # the similarity below which words are not even compared
 OPENING = 2000  # characters read of a question

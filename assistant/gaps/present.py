@@ -5,7 +5,7 @@ from typing import Any
 
 from assistant.answers.access import managed_answers
 from assistant.chat.models import Turn
-from assistant.chat.present import present_turns
+from assistant.chat.showing.present import present_turns
 from assistant.documents.access import readable_documents
 from assistant.gaps.models import Miss
 from assistant.tenants.models import Member

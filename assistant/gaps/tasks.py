@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from assistant.answers.match import match_verified
 from assistant.answers.models import VerifiedAnswer
-from assistant.chat.history import question_in_context
+from assistant.chat.finding.history import question_in_context
 from assistant.chat.models import Turn
 from assistant.documents.models import Version
 from assistant.documents.search import search_documents

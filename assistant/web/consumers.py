@@ -14,9 +14,9 @@ from django.http import HttpRequest
 
 from assistant.chat.access import access_turn, turns_after
 from assistant.chat.actions import repeat_request
-from assistant.chat.markup import written_html
 from assistant.chat.models import Turn
-from assistant.chat.present import Json, present_turns
+from assistant.chat.showing.markup import written_html
+from assistant.chat.showing.present import Json, present_turns
 from assistant.chat.turn import follow_turn, start_turn, stop_turn
 from assistant.outages import told
 from assistant.tenants.models import Member

@@ -5,10 +5,10 @@ import re
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from retrieval.entries import passage_text
 from retrieval.library import Library
 from retrieval.models import Embedder
-from retrieval.terms import fold, tokens, whole_term
+from retrieval.text.entries import passage_text
+from retrieval.text.terms import fold, tokens, whole_term
 
 MOST_WORDS = 6
 LONGEST_ENDING = 4  # letters that a typo can keep the stemmer from removing, as in "configuraton"

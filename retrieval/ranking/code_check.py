@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import OSA
 
-from retrieval.codes import Code, Role
-from retrieval.entries import heading_terms, passage_terms, passage_text
 from retrieval.library import Library, Scores
+from retrieval.question.codes import Code, Role
 from retrieval.ranking.confidence import Verdict
-from retrieval.terms import terms, tokens, whole_term
+from retrieval.text.entries import heading_terms, passage_terms, passage_text
+from retrieval.text.terms import terms, tokens, whole_term
 from retrieval.types import Passage
 
 MOST_SUGGESTIONS = 3

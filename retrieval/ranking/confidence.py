@@ -8,11 +8,11 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 
-from retrieval.candidates import Legs, keyword_lift, vector_lift
-from retrieval.entries import passage_terms
 from retrieval.library import Scores
-from retrieval.query import SHORT_QUESTION, Query
-from retrieval.terms import names_in
+from retrieval.question.query import SHORT_QUESTION, Query
+from retrieval.ranking.candidates import Legs, keyword_lift, vector_lift
+from retrieval.text.entries import passage_terms
+from retrieval.text.terms import names_in
 from retrieval.types import Passage
 
 Signals = dict[str, float]

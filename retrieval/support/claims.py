@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from retrieval.sentences import STEP, sentence_spans
 from retrieval.support.statements import Statement
+from retrieval.text.sentences import STEP, sentence_spans
 
 _LINE_MARK = re.compile(rf"(?:[>#|+]+\s*|{STEP.pattern}|\**Step \d+[:.]\**)*\s*")
 _FENCED = re.compile(r"```[^\n]*\n\s*(.*?)\s*(?:```)?", re.DOTALL)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from retrieval.support.figures import Figure
 from retrieval.support.statements import Reading, Statement, words_of
-from retrieval.terms import whole_term
+from retrieval.text.terms import whole_term
 
 CLOSE = 0.5  # the share of a claim's words with which a sentence is about the same thing
 

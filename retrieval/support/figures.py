@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from retrieval.support.numbers import IN_DIGITS, IN_WORDS, SCALE, value_of_words, values_of_digits
-from retrieval.terms import unstemmed
+from retrieval.text.terms import unstemmed
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (

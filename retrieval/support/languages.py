@@ -6,7 +6,7 @@ A statistical detector names some language for any three words, and would excuse
 import unicodedata
 from collections import Counter
 
-from retrieval.terms import STOP_WORDS, tokens
+from retrieval.text.terms import STOP_WORDS, tokens
 
 _COMMON = {
     "en": " ".join(STOP_WORDS),

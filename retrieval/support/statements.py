@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from retrieval.entries import heading_path, passage_terms
-from retrieval.sentences import STEP, sentences
 from retrieval.support.figures import Figure, split_figures
-from retrieval.terms import NEGATED, terms, topic_terms
+from retrieval.text.entries import heading_path, passage_terms
+from retrieval.text.sentences import STEP, sentences
+from retrieval.text.terms import NEGATED, terms, topic_terms
 from retrieval.types import Passage
 
 DENIED_WORDS = 2

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Indel
 
-from retrieval.terms import NEGATED, names_in, terms
+from retrieval.text.terms import NEGATED, names_in, terms
 
 COPY = 0.85  # the share of words that two texts have in common, in order
 TWIN = 0.8

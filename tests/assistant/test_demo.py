@@ -2,10 +2,10 @@ import pytest
 
 from assistant.answers.access import managed_answers
 from assistant.answers.models import VerifiedAnswer
-from assistant.chat.answers import whole_answer
-from assistant.chat.findings import find_sources
+from assistant.chat.answering.growth import whole_answer
+from assistant.chat.finding.findings import find_sources
 from assistant.chat.models import Turn
-from assistant.chat.notices import recall_notices
+from assistant.chat.showing.notices import recall_notices
 from assistant.demo.load import add_demo, demo_questions, load_demo, remove_demo, suggested_questions
 from assistant.documents.models import Document
 from assistant.evaluation.models import Run

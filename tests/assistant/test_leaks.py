@@ -7,7 +7,7 @@ import pytest
 from assistant import backends
 from assistant.chat.access import access_source
 from assistant.chat.models import Turn
-from assistant.chat.present import present_turns
+from assistant.chat.showing.present import present_turns
 from assistant.documents import actions
 from assistant.documents.access import Reader
 from assistant.documents.collections import save_collection
@@ -18,7 +18,7 @@ from assistant.errors import NotFound
 from assistant.tenants.access import group_principal
 from assistant.tenants.actions import delete_group, save_group
 from retrieval.index import KeywordLeg, VectorLeg
-from retrieval.terms import terms
+from retrieval.text.terms import terms
 from tests.cast import REFUND_QUESTION, REFUNDS, found, run_jobs
 from tests.sockets import ask, socket_of
 

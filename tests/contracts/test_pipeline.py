@@ -2,8 +2,8 @@
 
 import pytest
 
-from retrieval.entries import passage_terms, passage_text
 from retrieval.index import IndexEntry
+from retrieval.text.entries import passage_terms, passage_text
 from tests.retrieval.shelf import SCOPE, Shelf, embedder
 
 DOCUMENTS = {

@@ -8,11 +8,11 @@ from platformdirs import user_cache_path
 
 from ingestion.extract import extract
 from retrieval import models
-from retrieval.entries import passage_terms, passage_text
+from retrieval.answer.quotes import select_quotes
 from retrieval.index import IndexEntry
 from retrieval.indexes.sqlite import SqliteIndex
-from retrieval.quotes import select_quotes
 from retrieval.search import Method, Searcher
+from retrieval.text.entries import passage_terms, passage_text
 from retrieval.types import Message, Passage, Question, Scope
 
 MODEL_CACHE = user_cache_path("footnote") / "models"

@@ -6,9 +6,9 @@ import time
 import pytest
 from platformdirs import user_cache_path
 
-from retrieval.entries import embedding_text
 from retrieval.index import IndexUnavailable, VectorLeg
 from retrieval.models import load_embedder
+from retrieval.text.entries import embedding_text
 from retrieval.types import Scope
 from tests.stack.admin import Admin, passages
 from tests.stack.documents import REFUND_QUESTION, REFUNDS, SHIPPING, manuals

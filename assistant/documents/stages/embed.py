@@ -5,7 +5,7 @@ from django.db.models import Count, QuerySet
 from assistant import backends
 from assistant.documents.models import Chunk, ChunkVector, Document, Version
 from assistant.documents.stages import version_to_index
-from retrieval.entries import embedding_text
+from retrieval.text.entries import embedding_text
 
 BATCH_CHUNKS = 256
 

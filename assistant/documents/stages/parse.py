@@ -14,7 +14,7 @@ from assistant.jobs.queue import Postponed
 from ingestion.errors import ParseError, ReaderCrashed
 from ingestion.extract import Extraction
 from ingestion.guard import extract_guarded
-from retrieval.entries import embedding_text
+from retrieval.text.entries import embedding_text
 
 BATCH_SECONDS = 1.0
 BATCH_CHUNKS = 192

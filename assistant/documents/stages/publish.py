@@ -13,8 +13,8 @@ from assistant.documents.models import Chunk, ChunkVector, Document, SearchIndex
 from assistant.documents.stages import version_to_index
 from assistant.jobs.leases import Lease, LeaseLost
 from assistant.jobs.locks import tenant_transaction
-from retrieval.entries import chunk_terms
 from retrieval.index import IndexEntry
+from retrieval.text.entries import chunk_terms
 
 ENTRIES_PER_WRITE = 500
 

@@ -10,10 +10,10 @@ from django.views.decorators.http import require_POST
 
 from assistant.chat import conversations, feedback
 from assistant.chat.access import access_conversation, access_turn, own_conversations
+from assistant.chat.lookup.snippets import snippet
 from assistant.chat.models import Turn
-from assistant.chat.notices import dismiss_notice, recall_notices
-from assistant.chat.present import present_turns
-from assistant.chat.snippets import snippet
+from assistant.chat.showing.notices import dismiss_notice, recall_notices
+from assistant.chat.showing.present import present_turns
 from assistant.demo.load import suggested_questions
 from assistant.documents.access import readable_collections, readable_documents
 from assistant.tenants.models import Member

@@ -7,9 +7,9 @@ from django.shortcuts import redirect, render
 from django.template.loader import render_to_string
 from django.urls import path
 
-from assistant.chat.lookup import access_chunk, look_up
-from assistant.chat.snippets import snippet
-from assistant.chat.wording import body_of
+from assistant.chat.lookup.hits import access_chunk, look_up
+from assistant.chat.lookup.snippets import snippet
+from assistant.chat.recalls.wording import body_of
 from assistant.documents.access import Narrowing, readable_collections
 from assistant.errors import Throttled
 from assistant.tenants.models import Member

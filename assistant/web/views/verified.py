@@ -18,7 +18,7 @@ from assistant.answers.access import Standing, access_answer, audience_names, ma
 from assistant.answers.actions import MOST_SOURCES, AnswerFields, delete_answer, save_answer
 from assistant.answers.models import Phrasing, VerifiedAnswer
 from assistant.answers.sources import current_chunks, sources_to_review, suggested_chunks
-from assistant.chat.wording import body_of
+from assistant.chat.recalls.wording import body_of
 from assistant.documents.models import Chunk
 from assistant.errors import UserError
 from assistant.gaps.access import access_gap

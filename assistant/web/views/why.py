@@ -7,16 +7,16 @@ from django.urls import path
 from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.chat.access import access_turn
-from assistant.chat.findings import checked_question
-from assistant.chat.history import question_in_context
+from assistant.chat.finding.history import question_in_context
+from assistant.chat.finding.question import checked_question
 from assistant.documents.access import EVERYTHING_READABLE, Narrowing
 from assistant.documents.search import search_documents
 from assistant.tenants.access import access_member, managed_members
 from assistant.tenants.models import Member
 from assistant.web.requests import optional_number, text
 from assistant.web.rules import for_managers, for_members
-from retrieval.entries import body_start
 from retrieval.search import Verdict
+from retrieval.text.entries import body_start
 from retrieval.types import Question
 
 STAGES = {"prepare": "Read the question", "retrieve": "Search", "rerank": "Re-rank", "context": "Pick passages"}

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from assistant.api.deltas import CORRECTION, Deltas
 from assistant.api.markdown import defused
-from assistant.chat.citations import resolve_marks
-from assistant.chat.sentences import check_answer
+from assistant.chat.answering.citations import resolve_marks
+from assistant.chat.answering.sentences import check_answer
 from retrieval.types import Passage
 
 FACTS = ["A refund takes 5 days", "Parcels to Norway go by courier", "Run `ping <host>` to test the link"]

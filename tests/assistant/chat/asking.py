@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from assistant.answers.actions import AnswerFields, save_answer
 from assistant.chat.actions import TurnRequest, repeat_request
 from assistant.chat.models import Turn
-from assistant.chat.present import present_turns
+from assistant.chat.showing.present import present_turns
 from assistant.chat.turn import run_turn
 from assistant.documents.actions import mark_documents
 from assistant.documents.models import Document

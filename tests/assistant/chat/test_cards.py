@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assistant.chat.cards import mask_cards
 from assistant.chat.feedback import rate_turn
+from assistant.chat.finding.cards import mask_cards
 from assistant.chat.models import Conversation, Turn
 from retrieval.types import Message
 from tests.assistant.chat.asking import asked

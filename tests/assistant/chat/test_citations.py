@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from assistant.chat.citations import cited_numbers, resolve_marks, without_marks
-from assistant.chat.markup import quoted_html, written_html
+from assistant.chat.answering.citations import cited_numbers, resolve_marks, without_marks
+from assistant.chat.showing.markup import quoted_html, written_html
 
 PIECES = [
     *["[1]", "[2]", "[9]", "[0]", "[1, 9]", "【2】", "[", "]", "(", ")", "`", "```", "\n", "\n\n", " ", "*", "\\", "a"],

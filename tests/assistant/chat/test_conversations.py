@@ -8,8 +8,8 @@ from assistant.answers.actions import delete_answer
 from assistant.chat.conversations import delete_conversation
 from assistant.chat.feedback import note_copy, rate_turn
 from assistant.chat.models import Turn
-from assistant.chat.notices import recall_notices
-from assistant.chat.present import present_answer
+from assistant.chat.showing.notices import recall_notices
+from assistant.chat.showing.present import present_answer
 from assistant.documents.actions import share_documents
 from assistant.errors import NotFound, Throttled, UserError
 from tests.assistant.chat.asking import asked, publish, repeated, shown, verify

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from lxml import html
 from pptx import Presentation
 
-from assistant.chat.drafts import letter, letter_html, letter_with_links, public_links, quoted_paragraph
-from assistant.chat.present import present_answer
+from assistant.chat.answering.letters import letter, letter_html, letter_with_links, public_links, quoted_paragraph
+from assistant.chat.showing.present import present_answer
 from assistant.documents.actions import mark_documents
 from assistant.sources import openness
 from assistant.sources.models import Item, Source

@@ -3,7 +3,7 @@ from datetime import date
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assistant.chat.prompt import ANSWER_TOKENS, build_prompt, estimate_tokens
+from assistant.chat.finding.prompt import ANSWER_TOKENS, build_prompt, estimate_tokens
 from retrieval.types import Message, Passage, Question
 
 texts = st.builds(lambda word, count: word * count, st.sampled_from(["word ", "語", "é "]), st.integers(1, 6000))

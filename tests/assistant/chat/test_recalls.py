@@ -10,8 +10,8 @@ from lxml import html
 
 from assistant.chat.feedback import note_copy
 from assistant.chat.models import Turn
-from assistant.chat.notices import dismiss_notice, recall_notices
-from assistant.chat.wording import compared_html
+from assistant.chat.recalls.wording import compared_html
+from assistant.chat.showing.notices import dismiss_notice, recall_notices
 from assistant.documents.actions import archive_documents, delete_documents, share_documents
 from tests.assistant.chat.asking import shown
 from tests.assistant.web.scenes import cite

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from assistant.chat.markup import written_html
-from assistant.chat.sentences import check_answer, settled_length
+from assistant.chat.answering.sentences import check_answer, settled_length
+from assistant.chat.showing.markup import written_html
 from retrieval.types import Passage
 from tests.assistant.chat.test_citations import PIECES
 

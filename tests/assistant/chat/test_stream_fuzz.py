@@ -11,12 +11,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from assistant.chat.answers import whole_answer
-from assistant.chat.citations import copied_marks, find_marks, resolve_marks, without_marks
-from assistant.chat.findings import Findings
-from assistant.chat.markup import written_html
+from assistant.chat.answering.citations import copied_marks, find_marks, resolve_marks, without_marks
+from assistant.chat.answering.growth import whole_answer
+from assistant.chat.answering.sentences import check_answer
+from assistant.chat.finding.findings import Findings
 from assistant.chat.models import Turn
-from assistant.chat.sentences import check_answer
+from assistant.chat.showing.markup import written_html
 from assistant.llm import client, frames
 from assistant.llm.errors import LlmError
 from assistant.llm.reasoning import ReasoningFilter

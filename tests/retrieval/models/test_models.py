@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from retrieval import models
-from retrieval.entries import passage_text
 from retrieval.models.stock import StockNetwork
+from retrieval.text.entries import passage_text
 from tests.retrieval.shelf import MODEL_CACHE, embedder, reranker
 
 QUESTION = "How do I stop being billed?"
@@ -46,7 +46,8 @@ def test_a_warm_start_imports_no_torch():
     embedder(), reranker()
     script = f"""
 import sys, pathlib
-from retrieval import models, quotes, search
+from retrieval import models, search
+from retrieval.answer import quotes
 models.shutil.which = lambda program: None
 cache = pathlib.Path({str(MODEL_CACHE)!r})
 models.load_embedder(models.DEFAULT_EMBEDDER, cache).embed_queries(["hello"])

@@ -1,0 +1,1 @@
+"""From findings to an answer: written, quoted or declined. Nothing here is stored."""

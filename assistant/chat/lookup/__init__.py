@@ -1,0 +1,1 @@
+"""The search page: results as a member types, with no turn."""

@@ -1,0 +1,1 @@
+"""What has happened to an answer's passages since it was given."""

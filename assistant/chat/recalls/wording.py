@@ -1,0 +1,93 @@
+"""Whether a passage still reads the same in its document's current version, and what it says now."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+from html import escape
+
+from assistant.chat.models import Source
+from assistant.documents.models import Chunk
+from assistant.documents.stretches import whole_text
+from retrieval.text.entries import body_start
+from retrieval.text.sentences import sentences
+
+CONTEXT_WORDS = 14
+LIKELY_CHUNKS = 8
+SAME_SENTENCE = 0.5  # the share of its words that a reworded sentence keeps
+
+_WORD = re.compile(r"\w+")
+_SPACED_WORD = re.compile(r"\S+\s+")
+
+
+def body_of(headings: Sequence[str], text: str) -> str:
+    return text[body_start(headings, text) :].strip()
+
+
+def new_wording(source: Source) -> str | None:
+    """None if the passage reads as it did, and empty if nothing has taken its place."""
+    old = body_of(source.headings, source.text)
+    chunks = Chunk.objects.filter(version_id=source.version.document.current_id or 0).order_by("ordinal")
+    rows = chunks.values_list("headings", "text")
+    # Within its own section first: the same sentence under another heading may be about another product.
+    section = [body_of(*row) for row in rows.filter(headings=source.headings)]
+    new = _counterpart(old, section or [body_of(*row) for row in rows], somewhere=bool(section))
+    if _missing(old, new):
+        return new
+    if not _missing(new, old):
+        return None
+    # An edit further up moves the cuts between chunks, so a further sentence counts only if it is new to the document.
+    return new if _missing(new, whole_text(source.version_id)) else None
+
+
+def compared_html(old: str, new: str) -> tuple[str, str]:
+    """Both wordings, with the words that differ marked, and long stretches that do not cut short."""
+    before, after = _SPACED_WORD.findall(f"{old} "), _SPACED_WORD.findall(f"{new} ")
+    matcher = SequenceMatcher(None, [word.strip() for word in before], [word.strip() for word in after], autojunk=False)
+    old_html, new_html = "", ""
+    for change, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+        gone, come = before[old_start:old_end], after[new_start:new_end]
+        if change == "equal":
+            same = escape("".join(_shortened(come, opens=new_start == 0, closes=new_end == len(after))))
+            old_html, new_html = old_html + same, new_html + same
+        else:
+            old_html, new_html = old_html + _marked(gone, "del"), new_html + _marked(come, "ins")
+    return old_html.strip(), new_html.strip()
+
+
+def _shortened(words: list[str], *, opens: bool, closes: bool) -> list[str]:
+    if (opens and closes) or len(words) <= CONTEXT_WORDS * (2 if opens or closes else 3):
+        return words
+    return [*([] if opens else words[:CONTEXT_WORDS]), "… ", *([] if closes else words[-CONTEXT_WORDS:])]
+
+
+def _marked(words: list[str], tag: str) -> str:
+    text = "".join(words)
+    return f"<{tag}>{escape(text.rstrip())}</{tag}>{text[len(text.rstrip()) :]}" if text else ""
+
+
+def _counterpart(old: str, chunks: list[str], *, somewhere: bool) -> str:
+    """The chunks that hold the old sentences, reworded or not. With `somewhere`, the likeliest one if none does."""
+    words, held = _words(old), [_words(chunk) for chunk in chunks]
+    likely = sorted(range(len(chunks)), key=lambda at: -len(words & held[at]) / (len(words | held[at]) or 1))
+    likely = likely[:LIKELY_CHUNKS]
+    chosen = set()
+    for sentence in sentences(old) if likely else []:
+        own = _words(sentence)
+        best = max(likely, key=lambda at: (not _missing(sentence, chunks[at]), len(own & held[at])))
+        if len(own & held[best]) >= SAME_SENTENCE * len(own):
+            chosen.add(best)
+    return "\n\n".join(chunks[at] for at in sorted(chosen or likely[: int(somewhere)]))
+
+
+def _missing(text: str, within: str) -> bool:
+    """Whether a sentence of the text is not to be found there. Line breaks and spacing make no difference."""
+    spaced = _spaced(within)
+    return any(_spaced(sentence) not in spaced for sentence in sentences(text))
+
+
+def _spaced(text: str) -> str:
+    return " ".join(["", *text.replace("。", "。 ").split(), ""])
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))

@@ -1,0 +1,1 @@
+"""Stored turns as their asker may see them now."""

@@ -1,0 +1,1 @@
+"""From ranked chunks to the passages and quotes of an answer."""
