@@ -20,7 +20,8 @@ from assistant.chat.feedback import note_copy, rate_turn, share_turn
 from assistant.chat.finding.findings import find_sources
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.access import Narrowing, readable_documents
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.arrivals import Upload
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.documents.waiting import wait_for
 from assistant.evaluation.actions import RUN_JOB, add_set, start_run
 from assistant.evaluation.entries import Entry

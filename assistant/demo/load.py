@@ -10,8 +10,9 @@ from tqdm import tqdm
 
 from assistant.demo.activity import play_activity
 from assistant.documents.access import readable_documents
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import mark_collection, save_collection
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.documents.waiting import importing
 from assistant.errors import UserError
 from assistant.operations.erase import erase_tenant

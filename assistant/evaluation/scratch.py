@@ -12,10 +12,11 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from assistant import backends
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import default_collection
 from assistant.documents.indexes import live_index
 from assistant.documents.models import Chunk, Version
-from assistant.documents.uploads import OnCollision, Upload, add_documents
+from assistant.documents.uploads import OnCollision, add_documents
 from assistant.documents.waiting import importing
 from assistant.errors import UserError
 from assistant.evaluation.dataset import CorpusRow

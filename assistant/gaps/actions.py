@@ -3,7 +3,8 @@
 from django.db import transaction
 
 from assistant.documents.access import access_collection
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.arrivals import Upload
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.gaps.access import access_gap, visible_misses
 from assistant.gaps.grouping import group_turns
 from assistant.gaps.models import Gap, Miss

@@ -16,9 +16,10 @@ from assistant.answers.actions import AnswerFields, save_answer
 from assistant.answers.models import VerifiedAnswer
 from assistant.chat.models import Conversation, Turn
 from assistant.documents.actions import delete_documents
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import save_collection
 from assistant.documents.models import Collection, Document
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.evaluation.models import Case, QuestionSet
 from assistant.gaps.access import visible_misses
 from assistant.gaps.models import Gap, Miss

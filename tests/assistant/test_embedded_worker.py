@@ -5,8 +5,9 @@ import threading
 
 from assistant import backends
 from assistant.documents.actions import delete_documents
+from assistant.documents.arrivals import Upload
 from assistant.documents.models import Chunk, Version
-from assistant.documents.uploads import OnCollision, Upload, add_documents
+from assistant.documents.uploads import OnCollision, add_documents
 from assistant.jobs.embedded import embedded_worker
 from assistant.jobs.models import Job
 from ingestion import guard

@@ -16,8 +16,9 @@ from assistant.audit.models import Action
 from assistant.audit.record import record
 from assistant.documents import actions, models
 from assistant.documents.access import NO_SUCH_DOCUMENT, access_document, managed_documents, readable_documents
+from assistant.documents.arrivals import Upload
 from assistant.documents.reading import file_of
-from assistant.documents.uploads import Change, OnCollision, Upload
+from assistant.documents.uploads import Change, OnCollision
 from assistant.documents.upsert import put_document
 from assistant.errors import NotFound
 

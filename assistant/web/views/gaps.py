@@ -8,7 +8,7 @@ from django.urls import path
 from django.views.decorators.http import require_POST
 
 from assistant.documents.access import managed_collections
-from assistant.documents.uploads import Upload, check_file
+from assistant.documents.arrivals import Upload, check_file
 from assistant.errors import UserError
 from assistant.gaps import actions
 from assistant.gaps.access import access_gap, disclosed_turns, visible_misses

@@ -3,7 +3,7 @@ import pytest
 from assistant.chat.conversations import delete_conversation
 from assistant.chat.feedback import rate_turn
 from assistant.documents.actions import delete_documents
-from assistant.documents.uploads import Upload
+from assistant.documents.arrivals import Upload
 from assistant.gaps import actions
 from assistant.gaps.models import Miss
 from assistant.gaps.ranking import ranked_gaps, with_titles

@@ -6,9 +6,10 @@ from itertools import count
 import pytest
 
 from assistant.documents import actions
+from assistant.documents.arrivals import Upload
 from assistant.documents.collections import mark_collection, save_collection
 from assistant.documents.models import Collection, Document
-from assistant.documents.uploads import OnCollision, Upload, add_document
+from assistant.documents.uploads import OnCollision, add_document
 from assistant.errors import Forbidden, NotFound
 from assistant.jobs.runner import Runner
 from assistant.tenants.access import built_in_admin
