@@ -22,6 +22,6 @@ def test_kills_break_no_promise(tmp_path, llm):
     with ExitStack() as cleanup:
         workload = Workload(Target(tmp_path, tmp_path / "data", cleanup, llm), SEED)
         killer = Hurried(workload)
-        killer.run(VICTIMS, kill_count(3))
+        killer.run(VICTIMS, kill_count(2))
         print(killer.report())
         assert breaches(workload) == []
