@@ -1,22 +1,38 @@
 """Blocking work, off the event loop. Searches have threads of their own, so Stop never waits behind one."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
 
 from django.db import close_old_connections, connection
 
+from retrieval.models.workers import PATIENCE_SECONDS, shared_workers
+
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _search_threads = ThreadPoolExecutor(6, "search")
+_check_threads = ThreadPoolExecutor(2, "check")
 _query_threads = ThreadPoolExecutor(4, "query")
 _background_thread = ThreadPoolExecutor(1, "background")
 
 
 async def in_search_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
-    return await asyncio.wrap_future(_search_threads.submit(_tidily, lambda: work(*args, **kw)))
+    search = shared_workers().right_of_way()(lambda: work(*args, **kw))
+    return await asyncio.wrap_future(_search_threads.submit(_tidily, search))
+
+
+async def after_searches(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
+    """For checking an answer that its reader has already, while others wait for theirs to begin."""
+    latest = time.monotonic() + PATIENCE_SECONDS
+
+    def patiently() -> Result:
+        shared_workers().give_way(latest - time.monotonic())
+        return work(*args, **kw)
+
+    return await asyncio.wrap_future(_check_threads.submit(_tidily, patiently))
 
 
 async def in_query_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:

@@ -18,7 +18,8 @@ def count(execute: Any, *query: Any) -> Any:
 
 
 def watch(connection: Any, **_: Any) -> None:
-    connection.execute_wrappers[:] = [count]
+    if count not in connection.execute_wrappers:
+        connection.execute_wrappers.insert(0, count)
 
 
 connection_created.connect(watch)

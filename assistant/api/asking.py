@@ -14,7 +14,7 @@ from assistant.chat.answering.sentences import check_answer
 from assistant.chat.finding.findings import Findings
 from assistant.chat.models import Turn
 from assistant.chat.turn import follow_turn, start_turn, stop_turn
-from assistant.threads import in_query_thread, in_search_thread
+from assistant.threads import after_searches, in_query_thread
 
 _watchers: set[asyncio.Task[None]] = set()  # the event loop holds its tasks only weakly
 
@@ -46,7 +46,7 @@ class Asking:
             if progress.text and progress.findings and _grows_word_by_word(progress.findings):
                 if deltas is None:
                     deltas = await in_query_thread(self._begin_deltas, progress.findings)
-                if piece := await in_search_thread(deltas.grow, progress.text):
+                if piece := await after_searches(deltas.grow, progress.text):
                     yield piece
         answer = await self.answer()
         if piece := deltas.finish(answer.answer) if deltas else answer.answer:

@@ -2,13 +2,15 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import connection
 
 from assistant.jobs.queue import work_arrived
 from assistant.jobs.runner import Runner
+from retrieval.models.workers import shared_workers
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +39,19 @@ def embedded_worker(only_tenant_id: int | None = None) -> Iterator[None]:
 def _work(runner: Runner, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            if runner.run_batch():
-                continue
+            with connection.execute_wrapper(_after_searches):
+                if runner.run_batch():
+                    continue
         except Exception:
             logger.exception("the worker could not reach its jobs")
         connection.close()
         if work_arrived.wait(POLL_SECONDS) and not stopping.is_set():
             work_arrived.clear()
     connection.close()
+
+
+def _after_searches(execute: Callable[..., Any], *query: Any) -> Any:
+    """A job shares the interpreter with searches. It pauses for them at its next query, unless it holds a lock."""
+    if not connection.in_atomic_block:
+        shared_workers().give_way()
+    return execute(*query)

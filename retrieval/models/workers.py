@@ -1,40 +1,68 @@
-"""One thread per core for all models, with a fast lane for work that someone is waiting on."""
+"""One thread per core for all models. Work that someone is waiting on goes first, and has the cores to itself."""
 
-import itertools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from functools import cache, partial
-from queue import PriorityQueue
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Task = tuple[Callable[[], Any], Future[Any]]
 
 MAX_THREADS = 16
+CORES_PER_SEARCH = 2  # the rest of a larger machine goes on with other work
+PATIENCE_SECONDS = 1.0  # so that searches without end slow other work, but never stop it
 
 
 class Workers:
     def __init__(self, threads: int) -> None:
-        self._queue: PriorityQueue[tuple[bool, int, Callable[[], Any], Future[Any]]] = PriorityQueue()
-        self._arrivals = itertools.count()
-        for _ in range(threads):
-            threading.Thread(target=self._work, name="model", daemon=True).start()
+        self._urgent, self._patient = deque[Task](), deque[Task]()
+        self._changed = threading.Condition()
+        self._searches = 0
+        for number in range(threads):
+            threading.Thread(target=self._work, args=[number], name="model", daemon=True).start()
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item], *, urgent: bool) -> list[Result]:
-        futures: list[Future[Result]] = [Future() for _ in items]
-        for item, future in zip(items, futures, strict=True):
-            self._queue.put((not urgent, next(self._arrivals), partial(function, item), future))
+        tasks: list[Task] = [(partial(function, item), Future()) for item in items]
+        with self._changed:
+            (self._urgent if urgent else self._patient).extend(tasks)
+            self._changed.notify_all()
         try:
-            return [future.result() for future in futures]
+            return [future.result() for _, future in tasks]
         finally:
-            for future in futures:
+            for _, future in tasks:
                 future.cancel()
 
-    def _work(self) -> None:
+    @contextmanager
+    def right_of_way(self) -> Iterator[None]:
+        """For the whole of a search, which needs a core between its calls to the models too."""
+        with self._changed:
+            self._searches += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._searches -= 1
+                self._changed.notify_all()
+
+    def give_way(self, seconds: float = PATIENCE_SECONDS) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._searches, seconds)
+
+    def _work(self, number: int) -> None:
+        def has_work() -> bool:
+            return bool(self._urgent or (self._patient and self._searches * CORES_PER_SEARCH <= number))
+
         while True:
-            *_, task, future = self._queue.get()
+            with self._changed:
+                self._changed.wait_for(has_work, PATIENCE_SECONDS)
+                if not (lane := self._urgent or self._patient):
+                    continue
+                task, future = lane.popleft()
             if future.set_running_or_notify_cancel():
                 try:
                     future.set_result(task())

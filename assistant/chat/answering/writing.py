@@ -15,7 +15,7 @@ from assistant.llm import Usage
 from assistant.llm.errors import EMPTY_ANSWER, LlmError
 from assistant.llm.frames import in_frames
 from assistant.llm.reasoning import after_reasoning
-from assistant.threads import in_search_thread
+from assistant.threads import after_searches
 
 _WRAPPING = "*`\"'. \n"
 
@@ -36,7 +36,7 @@ async def written(findings: Findings) -> AsyncGenerator[Answer, None]:
     elif not answer.text.strip():
         raise LlmError(EMPTY_ANSWER)
     else:
-        yield replace(await in_search_thread(_checked, answer.text.strip(), "", findings), usage=usage)
+        yield replace(await after_searches(_checked, answer.text.strip(), "", findings), usage=usage)
 
 
 def checked_so_far(answer: Answer, findings: Findings) -> Answer:

@@ -1,3 +1,4 @@
+import gc
 import ipaddress
 import logging
 import socket
@@ -66,6 +67,7 @@ class Command(FootnoteCommand):
             listener.listen(config.backlog)
             self._greet(settings.PUBLIC_URL or f"http://{local}:{port}")
             connection.close()
+            gc.freeze()  # else each full collection stops every thread for 0.1 s, to look at the libraries again
             uvicorn.Server(config).run([listener])
 
     def _greet(self, url: str) -> None:
