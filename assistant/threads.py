@@ -20,8 +20,11 @@ _background_thread = ThreadPoolExecutor(1, "background")
 
 
 async def in_search_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
-    search = shared_workers().right_of_way()(lambda: work(*args, **kw))
-    return await asyncio.wrap_future(_search_threads.submit(_tidily, search))
+    return await _ahead_of_imports(_search_threads, lambda: work(*args, **kw))
+
+
+async def in_query_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
+    return await _ahead_of_imports(_query_threads, lambda: work(*args, **kw))
 
 
 async def after_searches(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
@@ -35,13 +38,20 @@ async def after_searches(work: Callable[Arguments, Result], *args: Arguments.arg
     return await asyncio.wrap_future(_check_threads.submit(_tidily, patiently))
 
 
-async def in_query_thread(work: Callable[Arguments, Result], *args: Arguments.args, **kw: Arguments.kwargs) -> Result:
-    return await asyncio.wrap_future(_query_threads.submit(_tidily, lambda: work(*args, **kw)))
+def give_way() -> None:
+    """For bulk work: pause while a question needs the interpreter or the database, unless we hold a lock on that."""
+    if not connection.in_atomic_block:
+        shared_workers().give_way()
 
 
 def in_background(work: Callable[[], None]) -> None:
     """For short work that nobody waits for, and that is no loss if the process ends first."""
     _background_thread.submit(_tidily, work)
+
+
+async def _ahead_of_imports(threads: ThreadPoolExecutor, work: Callable[[], Result]) -> Result:
+    with shared_workers().right_of_way():
+        return await asyncio.wrap_future(threads.submit(_tidily, work))
 
 
 def _tidily(work: Callable[[], Result]) -> Result:

@@ -23,8 +23,9 @@ from assistant.jobs.locks import tenant_transaction
 from assistant.jobs.models import Job
 from assistant.tenants.models import Member
 from assistant.text import storable
+from assistant.threads import give_way
 
-BATCH_FILES = 64
+BATCH_FILES = 16  # on SQLite, every question waits while a batch is written
 BATCH_BYTES = 8 * 1024**2
 
 
@@ -68,6 +69,7 @@ def add_documents(
         arrival = _Arrival(upload)
         if not batch.has_room_for(arrival):
             yield from batch.commit()
+            give_way()
             batch = _Batch(collection, on_collision, actor)
         batch.arrivals.append(arrival)
     yield from batch.commit()

@@ -10,7 +10,7 @@ from django.db import connection
 
 from assistant.jobs.queue import work_arrived
 from assistant.jobs.runner import Runner
-from retrieval.models.workers import shared_workers
+from assistant.threads import give_way
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,5 @@ def _work(runner: Runner, stopping: threading.Event) -> None:
 
 
 def _after_searches(execute: Callable[..., Any], *query: Any) -> Any:
-    """A job shares the interpreter with searches. It pauses for them at its next query, unless it holds a lock."""
-    if not connection.in_atomic_block:
-        shared_workers().give_way()
+    give_way()
     return execute(*query)

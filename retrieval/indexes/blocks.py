@@ -80,10 +80,9 @@ class Block:
 
     def vocabulary(self, db: sqlite3.Connection, initial: str) -> list[str]:
         if initial not in self._vocabulary:
-            rows = db.execute(
-                f"SELECT DISTINCT term FROM occurrences_{self._id} WHERE term BETWEEN ?1 AND ?1 || char(0x10FFFF)",
-                [initial],
-            )
+            words = f"temp.words_{self._id}"
+            db.execute(f"CREATE VIRTUAL TABLE IF NOT EXISTS {words} USING fts5vocab(main, terms_{self._id}, row)")
+            rows = db.execute(f"SELECT term FROM {words} WHERE term BETWEEN ?1 AND ?1 || char(0x10FFFF)", [initial])
             self._vocabulary[initial] = [term for (term,) in rows]
         return self._vocabulary[initial]
 

@@ -2,6 +2,7 @@ import gc
 import ipaddress
 import logging
 import socket
+import sys
 from contextlib import nullcontext
 from typing import Any
 
@@ -21,6 +22,7 @@ from assistant.tenants.links import issue_setup_link
 from assistant.tenants.signin import demo_personas
 
 LARGEST_SOCKET_MESSAGE = 1024**2
+SWITCH_SECONDS = 0.0005  # a search waits this long for a busy thread to let go of the interpreter, hundreds of times
 
 
 class Command(FootnoteCommand):
@@ -45,7 +47,8 @@ class Command(FootnoteCommand):
         if options["demo"]:
             load_demo()
         if settings.LLM_BASE_URL:
-            import assistant.llm.client  # noqa: F401  so that the first question does not wait for the import
+            import assistant.llm.client  # so that the first question does not wait for the import
+        import assistant.urls  # noqa: F401  nor the first page
         from assistant.asgi import application
 
         if not is_loopback and not settings.PUBLIC_URL:
@@ -67,6 +70,7 @@ class Command(FootnoteCommand):
             listener.listen(config.backlog)
             self._greet(settings.PUBLIC_URL or f"http://{local}:{port}")
             connection.close()
+            sys.setswitchinterval(SWITCH_SECONDS)
             gc.freeze()  # else each full collection stops every thread for 0.1 s, to look at the libraries again
             uvicorn.Server(config).run([listener])
 

@@ -1,5 +1,6 @@
 """Adding documents from the browser, one file to a request, and following their progress."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
@@ -17,7 +18,7 @@ from assistant.documents.collections import default_collection
 from assistant.documents.library import progress_of
 from assistant.documents.paths import clean_path
 from assistant.documents.readers import collections_with_audiences
-from assistant.documents.uploads import Collision, OnCollision, add_document
+from assistant.documents.uploads import Collision, OnCollision, add_documents
 from assistant.errors import UserError
 from assistant.tenants.access import one_of
 from assistant.tenants.models import Member
@@ -51,14 +52,19 @@ def upload(request: HttpRequest, manager: Member) -> HttpResponse:
         raise UserError("The upload holds no file.")
     name = clean_path(text(request.POST, "path") or files[0].name or "")
     reply: dict[str, list[Any]] = {"documents": [], "collisions": [], "refusals": []}
-    for each in unpacked(Upload(path=name, data=files[0].read(), changed=_changed(request))):
-        try:
+
+    def readable() -> Iterator[Upload]:
+        for each in unpacked(Upload(path=name, data=files[0].read(), changed=_changed(request))):
             if isinstance(each, UserError):
-                raise each
-            document, change = add_document(collection, each, on_collision, actor=manager)
-            reply["documents"].append({"id": document.id, "path": document.path, "change": change})
-        except UserError as error:
-            reply["collisions" if isinstance(error, Collision) else "refusals"].append(str(error))
+                reply["refusals"].append(str(each))
+            else:
+                yield each
+
+    for _, result in add_documents(collection, readable(), on_collision, actor=manager):
+        if isinstance(result, UserError):
+            reply["collisions" if isinstance(result, Collision) else "refusals"].append(str(result))
+        else:
+            reply["documents"].append({"id": result[0].id, "path": result[0].path, "change": result[1]})
     return JsonResponse(reply)
 
 
