@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from assistant.answers.access import managed_answers
 from assistant.chat.models import Reliance, Turn
 from assistant.documents.access import readable_documents
+from assistant.documents.models import Document
 from assistant.errors import NotFound
 from assistant.gaps.models import Gap, Miss
 from assistant.tenants.access import one_of, require_manager
@@ -24,7 +25,7 @@ def promotable_turn(actor: Member, turn_id: int) -> Turn:
 def visible_misses(reader: Member) -> QuerySet[Miss]:
     """A thumb that is taken back takes the question out again."""
     require_manager(reader)
-    misses = Miss.objects.filter(turn__unanswered=True, gap__tenant_id=reader.tenant_id)
+    misses = Miss.objects.filter(turn__unanswered=True, gap__in=Gap.objects.filter(tenant_id=reader.tenant_id))
     return misses.exclude(rests_on_unreadable(reader, "turn__")).defer("vector")
 
 
@@ -39,7 +40,9 @@ def rests_on_unreadable(reader: Member, through: str = "") -> Q:
 
     A refusal took nothing from its nearest passages, so they do not count.
     """
-    reliances = Reliance.objects.filter(turn_id=OuterRef("pk")).exclude(document__in=readable_documents(reader))
+    readable = readable_documents(reader).filter(id=OuterRef("id"))
+    closed = Document.objects.filter(~Exists(readable), tenant_id=reader.tenant_id)
+    reliances = Reliance.objects.filter(Q(document=None) | Q(document__in=closed), turn_id=OuterRef("pk"))
     verified = f"{through}verified_answer_id"
     closed_answer = Q((f"{verified}__isnull", False)) & ~Q((f"{verified}__in", managed_answers(reader).values("id")))
     return closed_answer | (~Q((f"{through}kind", Turn.Kind.DECLINED)) & Q(Exists(reliances)))

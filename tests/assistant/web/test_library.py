@@ -58,6 +58,7 @@ def test_another_tenants_file_is_no_duplicate(cast):
 
 def test_list_pages_make_no_more_queries_for_more_rows(cast):
     document = cast.upload("first.md", "Text.")
+    cast.upload("closed.md", "Text.", cast.restricted)
     conversation = cite(cast.admin, document).turn.conversation
     pages = ["/", "/conversations", "/library", "/library/add", "/collections", "/members", "/groups", "/groups/new"]
     pages += [f"/chat/{conversation.id}", f"/library/{document.id}/manage"]

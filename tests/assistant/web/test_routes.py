@@ -119,6 +119,7 @@ def test_a_visitor_is_sent_to_sign_in_and_each_role_is_refused_what_is_above_it(
 def test_a_borrowed_id_is_answered_like_a_missing_one(cast, scene, who):
     client, nowhere = signed_in(getattr(cast, who)), Scene(dict.fromkeys(scene.ids, MISSING))
     client.get("/collections")  # a tenant's first visit makes its default collection
+    client.get("/overview")  # and sums its past days
     before = everything_stored()
     for method, route in calls(*SIGNED_IN):
         if (method == "post" and route.name in OWN_AFFAIRS) or route.name in AUDITED_READS:
