@@ -11,7 +11,7 @@ import numpy as np
 from django.contrib.auth.hashers import make_password
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 from tqdm import tqdm
 
@@ -57,6 +57,8 @@ def ensure_company(size: Size, corpus: Corpus) -> Tenant:
         live_index()
         with transaction.atomic():
             _Builder(size, corpus).build()
+    if connection.vendor == "postgresql":  # as autovacuum has done for a company of this age
+        connection.cursor().execute("VACUUM ANALYZE")
     return Tenant.objects.get(name=NAME)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet, TextChoices
 from django.db.models.functions import Coalesce, Lower
@@ -13,6 +14,7 @@ from assistant.documents.models import Document, Version
 from assistant.tenants.models import Member
 
 MOST_WORDS = 8
+MOST_REPEATED = 20_000  # different files, listed at once
 
 
 class Status(TextChoices):
@@ -114,14 +116,15 @@ def _holds(field: str, word: str) -> Q:
     return Q((f"{field}__icontains", word) if word.isascii() else (f"{field}__iregex", re.escape(word)))
 
 
-def _repeated(documents: QuerySet[Document]) -> Iterable[str]:
+def _repeated(documents: QuerySet[Document]) -> QuerySet[Any]:
     counted = documents.values("latest__digest").annotate(copies=Count("id"))
     return counted.filter(copies__gt=1).values_list("latest__digest", flat=True)
 
 
 def _has_status(manager: Member, status: Status) -> Q:
     if status == Status.DUPLICATE:
-        return Q(latest__digest__in=_repeated(in_care_of(manager)))
+        # As a subquery, PostgreSQL may run it again for each document until it has counted a new import's rows.
+        return Q(latest__digest__in=list(_repeated(in_care_of(manager))[:MOST_REPEATED]))
     return {
         Status.ANY: Q(),
         Status.READY: Q(latest__state=Version.State.READY, archived=False, hidden=False),

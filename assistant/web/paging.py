@@ -8,8 +8,8 @@ from django.http import HttpRequest
 
 
 def page_of(request: HttpRequest, ordered: QuerySet[Any], size: int, rows: QuerySet[Any]) -> "Page[Any]":
-    """Sorts ids alone and then reads the page from `rows`, since a database sorts whole rows far more slowly."""
-    page = Paginator(ordered.values_list("pk", flat=True), size).get_page(request.GET.get("page"))
+    """One pass finds, counts and sorts the ids alone. Then the page is read from `rows`."""
+    page = Paginator(list(ordered.values_list("pk", flat=True)), size).get_page(request.GET.get("page"))
     found = rows.in_bulk(ids := list(page))
     page.object_list = [found[each] for each in ids if each in found]
     return page

@@ -7,14 +7,17 @@ from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
 
+from assistant.chat.models import Turn
 from assistant.documents.access import managed_collections
 from assistant.documents.arrivals import Upload, check_file
 from assistant.errors import UserError
 from assistant.gaps import actions
 from assistant.gaps.access import access_gap, disclosed_turns, visible_misses
+from assistant.gaps.models import Miss
 from assistant.gaps.present import present_disclosed, present_misses
 from assistant.gaps.ranking import ranked_gaps, with_titles
 from assistant.tenants.models import Member
+from assistant.web.paging import page_of
 from assistant.web.requests import number, numbers, wants_json
 from assistant.web.rules import for_managers
 
@@ -49,8 +52,8 @@ def detail(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
     [counts] = with_titles(ranked_gaps(member).filter(gap_id=gap.id))
     if wants_json(request):
         return JsonResponse({"checking": counts["checking"]})
-    misses = visible_misses(member).filter(gap=gap).select_related("turn__conversation__member").order_by("-pk")
-    page = Paginator(misses, PER_PAGE).get_page(request.GET.get("page"))
+    rows = Miss.objects.select_related("turn__conversation__member").defer("vector")
+    page = page_of(request, visible_misses(member).filter(gap=gap).order_by("-pk"), PER_PAGE, rows)
     context = {
         "gap": counts,
         "page": page,
@@ -97,8 +100,8 @@ def dismiss(request: HttpRequest, member: Member, gap_id: int) -> HttpResponse:
 
 @for_managers
 def feedback(request: HttpRequest, member: Member) -> HttpResponse:
-    turns = disclosed_turns(member).select_related("conversation__member").order_by("-id")
-    page = Paginator(turns, PER_PAGE).get_page(request.GET.get("page"))
+    rows = Turn.objects.select_related("conversation__member")
+    page = page_of(request, disclosed_turns(member).order_by("-id"), PER_PAGE, rows)
     return render(request, "gaps/feedback.html", {"page": page, "turns": present_disclosed(member, list(page))})
 
 
