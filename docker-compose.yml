@@ -42,6 +42,7 @@ services:
     <<: *footnote
     command: footnote worker
     stop_grace_period: 30s
+    cpu_shares: 128 # questions go first; `nice` counts for nothing between containers
 
   beat:
     <<: *footnote

@@ -1,8 +1,8 @@
 """Runs the tests against real servers: `python -m tests.stack.run [PART...] [pytest's options]`.
 
 The parts are `contracts` (the index contract on each server), `assistant` (the Django tests on PostgreSQL,
-Elasticsearch and S3, and those that search on OpenSearch too) and `stack` (whole processes).
-A server is started on loopback unless its URL is in
+Elasticsearch and S3, and those that search on OpenSearch too), `faults` (kills of the embedded install) and `stack`
+(whole processes). A server is started on loopback unless its URL is in
 FOOTNOTE_TEST_DATABASE_URL, _REDIS_URL, _ELASTICSEARCH_URL, _OPENSEARCH_URL or _STORAGE_URL.
 """
 
@@ -52,6 +52,12 @@ def assistant(services, options):
     return 0 if code == pytest.ExitCode.NO_TESTS_COLLECTED else code  # -k may select none of these
 
 
+def faults(services, options):
+    """The embedded install's, which need no server but take too long for `make test`."""
+    code = run_pytest(["faults"], options)
+    return 0 if code == pytest.ExitCode.NO_TESTS_COLLECTED else code
+
+
 def stack(services, options):
     """In this process, because some of these tests kill and restart the servers."""
     plugin = ModuleType("services")
@@ -61,7 +67,7 @@ def stack(services, options):
 
 
 def main(arguments):
-    parts = [part for part in (contracts, assistant, stack) if part.__name__ in arguments]
+    parts = [part for part in (contracts, assistant, faults, stack) if part.__name__ in arguments]
     options = [argument for argument in arguments if argument not in {part.__name__ for part in parts}]
     for ending in (signal.SIGTERM, signal.SIGHUP):  # clean up as after Ctrl-C
         signal.signal(ending, signal.default_int_handler)
@@ -71,7 +77,7 @@ def main(arguments):
     with ExitStack() as cleanup:
         print(f"Starting the servers in {folder}", flush=True)
         services = Services(folder, cleanup)
-        for part in parts or (contracts, assistant, stack):
+        for part in parts or (contracts, assistant, faults, stack):
             if code := part(services, options):
                 failed.append(part.__name__)
             if code == pytest.ExitCode.INTERRUPTED:
