@@ -4,14 +4,15 @@ import secrets
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
 
 from assistant import backends
-from assistant.documents.models import SearchIndex
+from assistant.documents.models import RetiredIndex, SearchIndex
 from retrieval.index import Index, IndexUnavailable, KeywordLeg
 from retrieval.types import Scope
 
 
-def opened(record: SearchIndex) -> Index:
+def opened(record: SearchIndex | RetiredIndex) -> Index:
     return backends.index(record.name, record.dimensions, on_server=record.on_server)
 
 
@@ -47,6 +48,20 @@ def new_index(state: SearchIndex.State, model: str, dimensions: int | None = Non
         opened(record).drop()
         return SearchIndex.objects.get(state=state)
     return record
+
+
+@transaction.atomic
+def retire(records: QuerySet[SearchIndex]) -> None:
+    """Take these out of use. `drop_retired` follows; after a kill in between, a worker calls it."""
+    RetiredIndex.objects.bulk_create(RetiredIndex(**row) for row in records.values("name", "dimensions", "on_server"))
+    records.delete()
+
+
+def drop_retired() -> None:
+    for record in RetiredIndex.objects.all():
+        if settings.SEARCH_URL or not record.on_server:  # otherwise its server is no longer ours
+            opened(record).drop()
+        record.delete()
 
 
 def pending_change(record: SearchIndex) -> str:

@@ -174,3 +174,11 @@ class SearchIndex(models.Model):
     model = models.CharField(max_length=300)
     dimensions = models.IntegerField()
     on_server = models.BooleanField()
+
+
+class RetiredIndex(models.Model):
+    """One that is out of use but may not be gone yet. It no longer hears of deletions, so it must not be forgotten."""
+
+    name = models.CharField(max_length=60)
+    dimensions = models.IntegerField()
+    on_server = models.BooleanField()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from assistant.documents.actions import SYNC_JOB
 from assistant.documents.files import remove_uncommitted
-from assistant.documents.indexes import all_indexes
+from assistant.documents.indexes import all_indexes, drop_retired
 from assistant.documents.models import Document
 from assistant.documents.stages.embed import embed_missing
 from assistant.documents.stages.parse import fail_version, parse_some
@@ -19,6 +19,7 @@ from retrieval.models import ModelError
 MOST_ATTEMPTS = 5
 
 chore(remove_uncommitted)
+chore(drop_retired)
 
 
 @handles(SYNC_JOB, batch_size=48)

@@ -1,11 +1,10 @@
 """Rebuilds the index from the database while the old one goes on answering."""
 
-from django.conf import settings
 from django.db import transaction
 
 from assistant import backends
 from assistant.documents.actions import SYNC_JOB, request_sync
-from assistant.documents.indexes import new_index, opened, probe
+from assistant.documents.indexes import drop_retired, new_index, probe, retire
 from assistant.documents.models import ChunkVector, SearchIndex
 from assistant.documents.waiting import wait_for
 from assistant.errors import UserError
@@ -23,8 +22,7 @@ def reindex() -> SearchIndex:
     """While an index is being built, every document's job writes to it too. So asking for all jobs fills it."""
     model = backends.configured_embedding_model()
     backends.embedder(model)  # a model that does not load changes nothing
-    for unfinished in SearchIndex.objects.filter(state=BUILDING):
-        retire(unfinished)  # the vectors it made are in the database, and are not made again
+    retire(SearchIndex.objects.filter(state=BUILDING))  # its vectors are in the database, and are not made again
     building = new_index(BUILDING, model)
     for live in SearchIndex.objects.filter(state=LIVE):
         _retire_if_lost(live)
@@ -34,12 +32,10 @@ def reindex() -> SearchIndex:
     finish_indexing()
 
     with transaction.atomic():
-        replaced = list(SearchIndex.objects.filter(state=LIVE))
-        SearchIndex.objects.filter(state=LIVE).delete()
+        retire(SearchIndex.objects.filter(state=LIVE))
         if not SearchIndex.objects.filter(name=building.name, state=BUILDING).update(state=LIVE):
             raise UserError("Another `footnote reindex` has taken over.")
-    for old in replaced:
-        retire(old)
+    drop_retired()
     while delete_some(ChunkVector.objects.exclude(model__in=SearchIndex.objects.values("model")), 5000):
         pass
     return building
@@ -50,15 +46,9 @@ def finish_indexing() -> None:
         wait_for(Job.objects.filter(kind=SYNC_JOB), "Indexing")
 
 
-def retire(index: SearchIndex) -> None:
-    SearchIndex.objects.filter(name=index.name).delete()
-    if settings.SEARCH_URL or not index.on_server:  # otherwise its server is no longer ours
-        opened(index).drop()
-
-
 def _retire_if_lost(live: SearchIndex) -> None:
     """The new index has just been made, so this is no outage. Writes to a lost index would block the rebuild."""
     try:
         probe(live)
     except IndexUnavailable:
-        retire(live)
+        retire(SearchIndex.objects.filter(name=live.name))

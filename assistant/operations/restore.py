@@ -17,13 +17,13 @@ from django.db.models import Model
 
 from assistant.documents.actions import SYNC_JOB
 from assistant.documents.files import storing
-from assistant.documents.indexes import new_index
+from assistant.documents.indexes import drop_retired, new_index, retire
 from assistant.documents.models import SearchIndex
 from assistant.errors import UserError
 from assistant.jobs.models import Job
 from assistant.operations.backup import FORMAT, MANIFEST, stored_models, table_name
 from assistant.operations.prepare import prepare_database
-from assistant.operations.reindex import finish_indexing, retire
+from assistant.operations.reindex import finish_indexing
 from assistant.operations.sequences import set_last_id
 from assistant.sources.secrets import WrongKey, seal, unseal
 from assistant.tenants.models import Tenant
@@ -71,8 +71,8 @@ def _load(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> None:
 
 def _empty_index(archive: zipfile.ZipFile) -> SearchIndex | None:
     """The backup names the other install's index, which is not ours to touch. Only its model carries over."""
-    for unused in SearchIndex.objects.all():
-        retire(unused)
+    retire(SearchIndex.objects.all())
+    drop_retired()
     theirs = [json.loads(line) for line in archive.read(table_name(SearchIndex)).splitlines()]
     if best := max(theirs, key=lambda row: row["state"] == SearchIndex.State.LIVE, default=None):
         return new_index(SearchIndex.State.LIVE, best["model"], best["dimensions"])

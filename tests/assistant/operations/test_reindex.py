@@ -5,6 +5,7 @@ from assistant import backends
 from assistant.documents import actions
 from assistant.documents.indexes import live_index, opened, probe
 from assistant.documents.models import ChunkVector, SearchIndex
+from assistant.jobs.queue import chores
 from assistant.operations import reindex as rebuilding
 from assistant.operations.drift import find_drift
 from assistant.operations.reindex import reindex
@@ -75,3 +76,18 @@ def test_a_model_that_does_not_load_changes_nothing(cast, settings, monkeypatch)
         reindex()
     run_jobs()
     assert SearchIndex.objects.get() == before
+
+
+def test_a_worker_drops_the_old_index_that_a_killed_rebuild_left(cast, monkeypatch):
+    cast.upload("refunds.md", REFUNDS)
+    old = live_index()
+    monkeypatch.setattr(rebuilding, "finish_indexing", run_jobs)
+    monkeypatch.setattr(rebuilding, "drop_retired", lambda: None)
+    reindex()
+    assert live_index() != old
+
+    for tidy in chores:
+        tidy()
+    with pytest.raises(IndexUnavailable):
+        probe(old)
+    assert found(cast.agent, REFUND_QUESTION) == ["refunds.md"]
