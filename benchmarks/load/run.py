@@ -26,7 +26,7 @@ from tests.stack.processes import Process
 
 SOCKETS, AGENTS, EVERY_SECONDS = 200, 50, 30
 TOKEN_SECONDS = 0.03
-IDLE_TURNS = 120
+WARM_UP_TURNS, IDLE_TURNS = 240, 120  # a search server is slow until its hot code is compiled
 RATES, STEP_SECONDS = [4, 8, 16, 32, 64, 128], 8  # questions a second
 
 
@@ -54,7 +54,7 @@ class _Run:
     async def all_parts(self, url: str, browsers: list[dict[str, str]], seconds: int) -> None:
         self.tabs = await asyncio.gather(*(Tab.open(url, headers) for headers in browsers))
         print("| Measure | Result |\n| --- | --- |")
-        await self.one_at_a_time(20)  # warms up
+        await self.one_at_a_time(WARM_UP_TURNS)
         idle = _times(await self.one_at_a_time(IDLE_TURNS))
         _row("Idle: time to sources, median; p95", f"{idle[0]:.0f} ms; {idle[1]:.0f} ms")
         self.llm.say(*(step for token in ANSWER for step in (token, TOKEN_SECONDS)))

@@ -1,5 +1,6 @@
 import logging
 import os
+from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
@@ -15,6 +16,8 @@ class Command(FootnoteCommand):
 
     def run(self, **options: Any) -> None:
         os.nice(10)  # on a machine that it shares with a web process, chat goes first
+        with suppress(AttributeError, OSError):  # where the kernel has this policy, at once and not after a time slice
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         logging.getLogger("assistant").setLevel(logging.INFO)
         # Threads share one copy of the model, which itself uses every core; parsing has child processes of its own.
         run_celery("worker", "--pool=threads", f"--concurrency={THREADS}", "--without-gossip", "--without-mingle")
