@@ -44,11 +44,12 @@ def options(pairs: Iterable[tuple[object, str]], chosen: object) -> str:
 
 @register.simple_tag
 def checkboxes(name: str, pairs: Iterable[tuple[object, str]], chosen: Container[object]) -> str:
+    """The ticked ones come first, so that none hides far down a long list."""
     opening = f'<label class="check"><input type="checkbox" name="{escaped(name)}"'
     return mark_safe(
         "".join(
             f'{opening} value="{escaped(str(value))}"{" checked" * (value in chosen)}>{escaped(label)}</label>'
-            for value, label in pairs
+            for value, label in sorted(pairs, key=lambda pair: pair[0] not in chosen)
         )
     )
 
