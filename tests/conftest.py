@@ -6,7 +6,8 @@ from django.db import connections
 from django.db.backends.signals import connection_created
 from hypothesis import settings as hypothesis_settings
 
-hypothesis_settings.register_profile("footnote", derandomize=True, deadline=None, database=None)
+EXAMPLES = int(os.environ.get("FOOTNOTE_TEST_EXAMPLES", 100))
+hypothesis_settings.register_profile("footnote", max_examples=EXAMPLES, derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("footnote")
 
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "true"  # async tests set their scenes with plain ORM calls

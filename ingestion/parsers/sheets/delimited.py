@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 
 from ingestion import limits
 from ingestion.draft import Draft
@@ -14,7 +14,7 @@ from ingestion.parsers.sheets.sheet import write_grid
 from ingestion.tables import Row, filled
 from ingestion.text import clean, decode
 
-_SEPARATORS = "\t;,|"  # in order of preference: commas also stand inside numbers and sentences
+_SEPARATORS = "\t;|,"  # in order of preference: commas also stand inside numbers and sentences
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _AS_FORMULA = re.compile(r'="(.*)"')  # how exports keep Excel from dropping leading zeros
 
@@ -63,8 +63,11 @@ def _regularity(sample: str, separator: str) -> float:
     `csv.Sniffer` gives up on a title above the header, and on rows that leave out their last cells.
     """
     rows = islice(csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True), 200)
-    widths = Counter(len(row) for row in rows if any(row))
+    lengths = [len(row) for row in rows if any(row)]
+    widths = Counter(lengths)
     split = [count for width, count in widths.items() if width > 1]
     if len(split) == 0 or (sum(split) * 2 < widths.total() and sum(split) < 2):
         return 0
-    return (max(split) + sum(split)) / widths.total()
+    # A title that stays whole is usual. A whole row further down suggests that only sentences were split.
+    whole_below = list(dropwhile(lambda length: length == 1, lengths)).count(1)
+    return (max(split) + sum(split)) / (widths.total() + whole_below)

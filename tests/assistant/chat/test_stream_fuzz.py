@@ -1,13 +1,12 @@
 """Whatever a model writes, however it is cut up. Set FOOTNOTE_TEST_EXAMPLES for a long run."""
 
 import asyncio
-import os
 import re
 from dataclasses import replace
 from itertools import pairwise
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
@@ -35,7 +34,6 @@ MORE = [
     *["<think>", "</think>", "\n</think>", "<thi", "NOT_FOUND", "The refund takes 5 days", "It is $9", ". ", "Ω"],
 ]
 replies = st.lists(st.sampled_from(PIECES + MORE) | st.text(max_size=2), max_size=18).map("".join)
-fuzz = settings(max_examples=int(os.environ.get("FOOTNOTE_TEST_EXAMPLES", 100)))
 
 
 def findings(sources=SOURCES):
@@ -69,14 +67,12 @@ def page_of(reply):
     return text, LexborHTMLParser(written_html(text, 5, PASSAGES, sentences))
 
 
-@fuzz
 @given(replies, st.lists(st.integers(0, 80), max_size=12))
 def test_any_split_gives_the_answer_of_the_whole(reply, cuts):
     tokens = [reply[a:b] for a, b in pairwise([0, *sorted(cuts), max([80, len(reply)])])]
     assert answer_to(tokens) == answer_to([reply])
 
 
-@fuzz
 @given(replies)
 @example("argv[1-3]")
 @example("[【2】1】")
@@ -91,7 +87,6 @@ def test_dropping_a_mark_makes_no_new_one_and_loses_no_word(reply):
     assert words[0] == words[1] == words[2]
 
 
-@fuzz
 @given(replies)
 @example("[[9][2]]")
 def test_the_page_links_each_citation_and_nothing_else(reply):
@@ -105,7 +100,6 @@ def test_the_page_links_each_citation_and_nothing_else(reply):
     assert [link.attributes["href"] for link in page.css("a")] == cited
 
 
-@fuzz
 @given(replies)
 def test_the_page_loses_no_letter(reply):
     text, page = page_of(re.sub(r"(```|~~~)([^\w\n]*)(?=[A-Za-z])", r"\1\2\n", reply))  # not a fence's language

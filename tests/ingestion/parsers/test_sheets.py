@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, to_excel
 
@@ -86,6 +86,7 @@ def test_no_format_makes_a_cell_fail(number, code):
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([[], [["Parts, by depot"], []], [["Exported by", "Billing"]]]),
 )
+@example([["a", "b", "c,d"], ["e", "f", "g,h"]], "|", csv.QUOTE_MINIMAL, [["Parts, by depot"], []])
 def test_a_csv_gives_the_same_cells_however_it_is_saved(rows, separator, quoting, above):
     data = write_csv([*above, ["Part", "Name", "Note"], *rows], delimiter=separator, quoting=quoting)
     found = [block.cells for block in read("csv", b"\xef\xbb\xbf" + data).blocks if block.kind == "row"]
