@@ -1,7 +1,7 @@
 """Runs the tests against real servers: `python -m tests.stack.run [PART...] [pytest's options]`.
 
 The parts are `contracts` (the index contract on each server), `assistant` (the Django tests on PostgreSQL,
-Elasticsearch and S3, and those that search on OpenSearch too), `faults` (kills of the embedded install) and `stack`
+Elasticsearch and S3, and those that search on OpenSearch too), `faults` (the embedded install) and `stack`
 (whole processes). A server is started on loopback unless its URL is in
 FOOTNOTE_TEST_DATABASE_URL, _REDIS_URL, _ELASTICSEARCH_URL, _OPENSEARCH_URL or _STORAGE_URL.
 """
